@@ -1,0 +1,5 @@
+"""`python -m wgr`."""
+
+from wgr.cli import main
+
+raise SystemExit(main())

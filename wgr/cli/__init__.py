@@ -1,0 +1,76 @@
+"""The `wgr` command. Each subcommand is imported only when it is called."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Group
+
+from wgr import __version__
+from wgr.cli.console import talking
+from wgr.runtime.errors import InputError
+
+_COMMANDS = {
+    "Start here": {
+        "demo": "Run the main job on a simulated cohort.",
+        "run": "Train a predictor, test it, and forecast what more samples will buy.",
+    },
+    "Train and apply": {
+        "fit": "Fit one Bayesian whole-genome regression.",
+        "predict": "Score a cohort with a saved model or published weights.",
+        "evaluate": "Measure the accuracy of predictions.",
+        "cv": "Cross-validate models and plain scores.",
+        "heritability": "Estimate genomic heritability.",
+    },
+    "Prepare": {
+        "qc": "Filter samples and variants; find relatives and principal components.",
+        "gwas": "Test each variant against one or more traits.",
+        "select": "Choose variants by p-value and linkage disequilibrium.",
+        "simulate": "Make a cohort with a known truth.",
+        "convert": "Turn pgen, BGEN or VCF into a bed fileset.",
+    },
+    "Forecast": {
+        "curve": "Fit learning curves to a table of sample sizes and accuracies.",
+        "project": "Project accuracy from theory, without data.",
+    },
+}
+
+
+def _application() -> App:
+    app = App(
+        name="wgr",
+        help="Bayesian whole-genome regression.",
+        version=__version__,
+        help_format="plaintext",
+    )
+    for title, commands in _COMMANDS.items():
+        group = Group.create_ordered(title)
+        for place, (name, summary) in enumerate(commands.items()):
+            path = f"wgr.cli.{name}:{name}"
+            app.command(path, name=name, help=summary, group=group, sort_key=place)
+    return app
+
+
+def _explain(mistake: Exception) -> str:
+    from wgr.settings.base import ValidationError, describe_mistakes
+
+    cause = mistake.__cause__
+    return describe_mistakes(cause) if isinstance(cause, ValidationError) else str(mistake)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for a user's mistake."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        command, bound, _ = _application().parse_args(
+            arguments, exit_on_error=False, print_error=False
+        )
+        with talking():
+            command(*bound.args, **bound.kwargs)
+    except (InputError, CycloptsError, OSError) as mistake:
+        print(f"wgr: {_explain(mistake)}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("wgr: interrupted.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""Learning curves and analytic projections: functions of numbers alone."""

@@ -1,0 +1,192 @@
+"""Products of standardised genotypes with vectors, one chunk of samples at a time.
+
+A code is the number of effect alleles, or 3 for a missing call. With C the codes and M the
+missing-call indicator, a standardised column is `(C + (mean - 3) M - mean) / scale`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wgr.genotypes.vector import GROUP, MAX_ADDED, add_eight_rows, dot_two_rows, drain_sums
+from wgr.runtime.arrays import Array, Flags, Floats, Integers
+from wgr.runtime.jit import kernel
+
+MISSING = 3
+_INT16_MAX = 32767.0
+
+
+class Chunks(NamedTuple):
+    """What kernels see of a packed matrix."""
+
+    codes: Array
+    """uint8, (n_chunks, n_variants, bytes per chunk). Padding is zero."""
+    means: Floats
+    inverse_scales: Floats
+    often_missing: Flags
+    """Variants whose missing calls are quicker to find in the codes than in a list."""
+    missing_lanes: Integers
+    """uint16 positions of the other variants' missing calls within their chunk."""
+    missing_starts: Integers
+    """(n_chunks, n_variants + 1) offsets into `missing_lanes`."""
+    n_samples: int
+
+
+@kernel
+def lane_of(sample: int) -> int:
+    """Where a sample stands in lane order."""
+    return (sample & -GROUP) | ((sample & 7) << 4) | ((sample >> 3) & 15)
+
+
+@kernel
+def to_lanes(values: Floats, chunk: int, lanes: Floats) -> None:
+    """Copy one chunk of `values` into `lanes`, in lane order."""
+    own = values[chunk * lanes.size : (chunk + 1) * lanes.size]
+    lanes[:] = 0
+    for i in range(own.size):
+        lanes[np.uint64(lane_of(i))] = own[i]
+
+
+@kernel
+def from_lanes(lanes: Floats, chunk: int, values: Floats) -> None:
+    """The inverse of `to_lanes`."""
+    own = values[chunk * lanes.size : (chunk + 1) * lanes.size]
+    for i in range(own.size):
+        own[i] = lanes[np.uint64(lane_of(i))]
+
+
+@kernel
+def round_to_int16(lanes: Floats, rounded: Integers) -> float:
+    """Set `rounded * unit` as near to float32 `lanes` as 16 bits allow, and return the unit."""
+    # Magnitudes order as their bit patterns do, and only the integer maximum vectorises.
+    bits = lanes.view(np.int32)
+    largest = np.int32(0)
+    for i in range(bits.size):
+        largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
+    unit = max(np.float64(np.int32(largest).view(np.float32)) / _INT16_MAX, 1e-37)
+    factor = np.float32(1 / unit)
+    for i in range(lanes.size):
+        rounded[i] = np.int32(np.rint(lanes[i] * factor))
+    return float(unit)
+
+
+@kernel
+def dot_columns(
+    X: Chunks, chunk: int, start: int, vector: Integers, unit: float, out: Floats
+) -> None:
+    """Set `out` to the columns from `start` on, times `vector * unit`, within one chunk.
+
+    `vector` is int16 in lane order, and zero in the padding.
+    """
+    codes, last = X.codes, start + out.size - 1
+    total = np.int32(0)
+    for i in range(vector.size):
+        total = np.int32(total + vector[i])
+    for j in range(start, last + 1, 2):
+        pair = min(j + 1, last)
+        out[j - start], out[pair - start] = dot_two_rows(codes, chunk, j, pair, vector, False)
+
+    own = slice(start, last + 1)
+    means, inverse_scales, often = X.means[own], X.inverse_scales[own], X.often_missing[own]
+    starts, lanes = X.missing_starts[chunk, start : last + 2], X.missing_lanes
+    if starts[-1] > starts[0]:
+        # One flat running sum, because a loop for each short list mispredicts its end.
+        running = np.empty(starts[-1] - starts[0] + 1, np.int64)
+        listed, so_far = lanes[starts[0] : starts[-1]], 0
+        running[0] = 0
+        for i in range(listed.size):
+            so_far += vector[listed[i]]
+            running[i + 1] = so_far
+        for j in range(out.size):
+            at_missing = running[starts[j + 1] - starts[0]] - running[starts[j] - starts[0]]
+            out[j] += (means[j] - MISSING) * at_missing
+    j = 0
+    while j < out.size:
+        if often[j]:
+            pair = min(j + 1, out.size - 1)
+            own_sum, next_sum = dot_two_rows(codes, chunk, start + j, start + pair, vector, True)
+            out[j] += (means[j] - MISSING) * own_sum
+            if pair > j and often[pair]:
+                out[pair] += (means[pair] - MISSING) * next_sum
+            j += 1
+        j += 1
+    for j in range(out.size):
+        out[j] = (out[j] - means[j] * total) * (inverse_scales[j] * unit)
+
+
+@kernel
+def add_columns(
+    X: Chunks,
+    first_chunk: int,
+    variants: Integers,
+    weights: Floats,
+    precision: float,
+    target: Floats,
+    sums: Integers,
+) -> None:
+    """Add at most `MAX_ADDED` weighted columns to `target`, a row for each chunk in lane order.
+
+    No weight is off by more than `precision` times the largest. `sums` is int32 scratch space of
+    one chunk's length that must be zero, and is left so.
+    """
+    assert variants.size <= MAX_ADDED
+    per_code, per_missing = np.empty(variants.size), np.zeros(variants.size)
+    offset, largest = 0.0, 0.0
+    for i, j in enumerate(variants):
+        largest = max(largest, abs(weights[i]))
+        per_code[i] = weights[i] * X.inverse_scales[j]
+        offset -= per_code[i] * X.means[j]
+        if X.often_missing[j]:
+            per_missing[i] = per_code[i] * (X.means[j] - MISSING)
+
+    if X.missing_lanes.size:
+        for c in range(target.shape[0]):
+            starts, row = X.missing_starts[first_chunk + c], target[c]
+            for i, j in enumerate(variants):
+                change = per_code[i] * (X.means[j] - MISSING)
+                for at in range(starts[j], starts[j + 1]):
+                    row[X.missing_lanes[np.uint64(at)]] += change
+
+    rows, digits = np.empty(variants.size + 8, np.int64), np.empty(variants.size + 8, np.int16)
+    for of_missing, remainder in enumerate((per_code, per_missing)):
+        while True:
+            count, unit = _take_digits(variants, remainder, precision * largest, rows, digits)
+            if count == 0:
+                break
+            for c in range(target.shape[0]):
+                for i in range(0, count, 8):
+                    if of_missing:
+                        add_eight_rows(X.codes, first_chunk + c, rows, digits, i, sums, True)
+                    else:
+                        add_eight_rows(X.codes, first_chunk + c, rows, digits, i, sums, False)
+                drain_sums(sums, unit, offset, target, c)
+            offset = 0.0
+
+    for c in range(target.shape[0]):
+        n_real = X.n_samples - (first_chunk + c) * target.shape[1]
+        for padding in range(n_real, target.shape[1]):
+            target[c, lane_of(padding)] = 0
+
+
+@kernel
+def _take_digits(
+    variants: Integers, remainder: Floats, tolerance: float, rows: Integers, digits: Integers
+) -> tuple[int, float]:
+    """Move the leading 16 bits of `remainder` into `digits`, padded with zeros to eights.
+
+    Returns how many there are, none once the remainder is within `tolerance`, and their unit.
+    """
+    largest = 0.0
+    for value in remainder:
+        largest = max(largest, abs(value))
+    if not tolerance < largest < np.inf:
+        return 0, 0.0
+    unit, factor, count = largest / _INT16_MAX, _INT16_MAX / largest, 0
+    for i in range(remainder.size):
+        digit = np.rint(remainder[i] * factor)
+        remainder[i] -= digit * unit
+        rows[count], digits[count] = variants[i], np.int32(digit)
+        count += digit != 0
+    for i in range(count, count + 8):
+        rows[i], digits[i] = variants[0], 0
+    return count, unit

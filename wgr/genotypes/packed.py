@@ -1,0 +1,165 @@
+"""A standardised genotype matrix that stays at two bits a call."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from wgr.genotypes.chunks import Chunks
+from wgr.genotypes.products import combine_columns, dot_digits, gram_block
+from wgr.genotypes.repack import list_missing
+from wgr.genotypes.vector import GROUP, MAX_CHUNK
+from wgr.runtime.arrays import Array, Flags, Floats, Integers
+from wgr.runtime.threads import parallel_map, slices, thread_budget
+
+_MAX_LISTED_SHARE = 1 / 40
+"""Above this share of missing calls, a second pass over the codes beats a list."""
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How many samples have each genotype, for each variant."""
+
+    table: Integers
+    """(n_variants, 4): samples with 0, 1 and 2 effect alleles, and with a missing call."""
+
+    @property
+    def called(self) -> Integers:
+        return self.table[:, :3].sum(axis=1)
+
+    @property
+    def means(self) -> Floats:
+        """Twice the effect allele's frequency; zero where every call is missing."""
+        return (self.table[:, 1] + 2 * self.table[:, 2]) / np.maximum(self.called, 1)
+
+    @property
+    def scales(self) -> Floats:
+        """Standard deviations (divisor n - 1) once missing calls take the mean."""
+        squares = self.table[:, :3] * (np.arange(3) - self.means[:, None]) ** 2
+        return np.sqrt(squares.sum(axis=1) / np.maximum(self.table.sum(axis=1) - 1, 1))
+
+    @property
+    def varies(self) -> Flags:
+        return np.count_nonzero(self.table[:, :3], axis=1) > 1
+
+
+@dataclass(frozen=True, eq=False)
+class Digits:
+    """Vectors as sums of 16-bit ones, ready to multiply any matrix of as many samples."""
+
+    values: Integers
+    """int16, (n_digits, n_chunks, chunk length), in lane order."""
+    units: Floats
+    """(n_digits, n_vectors): what each row of `values` is worth in each vector."""
+
+    @classmethod
+    def of(cls, vectors: Floats, n_digits: int | Integers = 3) -> Self:
+        """Split the columns of `vectors`; each digit adds 16 bits of precision."""
+        n_samples, n_vectors = vectors.shape
+        owners = np.repeat(np.arange(n_vectors), n_digits)
+        n_chunks, length = chunk_shape(n_samples)
+        remainders = np.zeros((n_vectors, n_chunks * length))
+        remainders[:, :n_samples] = vectors.T
+        values = np.empty((owners.size, n_chunks, length), np.int16)
+        units = np.zeros((owners.size, n_vectors))
+        for row, owner in enumerate(owners):
+            unit = units[row, owner] = np.abs(remainders[owner]).max() / 32767 or 1.0
+            digit = np.rint(remainders[owner] / unit)
+            remainders[owner] -= digit * unit
+            values[row] = digit.reshape(-1, 16, 8).transpose(0, 2, 1).reshape(n_chunks, length)
+        return cls(values, units)
+
+
+def chunk_shape(n_samples: int) -> tuple[int, int]:
+    """The number and length of the chunks. They fix the order of sums, so depend on n alone."""
+    n_chunks = 1 if n_samples <= MAX_CHUNK // 2 else 2 * -(-n_samples // (2 * MAX_CHUNK))
+    length = GROUP * max(1, -(-n_samples // (n_chunks * GROUP)))
+    return max(1, -(-n_samples // length)), length
+
+
+def allocate_codes(n_samples: int, n_variants: int) -> Array:
+    """Uninitialised codes that start on a cache line, so that no vector load straddles two."""
+    n_chunks, length = chunk_shape(n_samples)
+    size = n_chunks * n_variants * length // 4
+    memory = np.empty(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].reshape(n_chunks, n_variants, length // 4)
+
+
+@dataclass(frozen=True, eq=False)
+class PackedMatrix:
+    """Samples by variants, centred and scaled, with missing calls at the mean.
+
+    A variant that does not vary is a column of zeros.
+    """
+
+    chunks: Chunks
+    counts: Counts
+
+    @classmethod
+    def from_codes(cls, codes: Array, chunk_counts: Integers, n_samples: int) -> Self:
+        """Wrap the output of `repack_rows`."""
+        nonzero = chunk_counts.sum(axis=0, dtype=np.int64)
+        counts = Counts(np.column_stack([n_samples - nonzero.sum(axis=1), nonzero]))
+        n_missing = counts.table[:, 3]
+        often_missing = n_missing > _MAX_LISTED_SHARE * n_samples
+        listed = (n_missing > 0) & ~often_missing
+        lengths = np.pad(chunk_counts[:, :, 2] * listed, ((0, 0), (1, 0)))
+        starts = lengths.cumsum(dtype=np.int64).reshape(lengths.shape)
+        lanes = np.empty(starts[-1, -1], np.uint16)
+        if lanes.size:
+            words = codes.view(np.uint64)
+            parallel_map(
+                lambda c: list_missing(words, c, listed, starts[c, 0], lanes), range(len(codes))
+            )
+        scales = counts.scales
+        inverse = np.divide(1, scales, out=np.zeros_like(scales), where=counts.varies)
+        chunks = Chunks(codes, counts.means, inverse, often_missing, lanes, starts, n_samples)
+        return cls(chunks, counts)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.chunks.n_samples, self.chunks.codes.shape[1]
+
+    def centred_at(self, means: Floats) -> Self:
+        """Allele counts minus `means`, unscaled; missing calls take these means."""
+        means = np.ascontiguousarray(means, np.float64)
+        chunks = self.chunks._replace(means=means, inverse_scales=np.ones_like(means))
+        return replace(self, chunks=chunks)
+
+    def transpose_times(self, vectors: Floats | Digits) -> Floats:
+        """X'V, (n_variants, n_vectors). Split V into `Digits` once to use it many times."""
+        digits = vectors if isinstance(vectors, Digits) else Digits.of(vectors)
+
+        def multiply(variants: slice) -> Floats:
+            out = np.zeros((len(digits.values), variants.stop - variants.start))
+            dot_digits(self.chunks, variants.start, digits.values, out)
+            return out
+
+        parts = parallel_map(multiply, slices(self.shape[1], 4096))
+        return np.concatenate(parts, axis=1).T @ digits.units
+
+    def times(self, weights: Floats) -> Floats:
+        """XB for a vector or matrix of weights, each exact to 2^-29 of the largest."""
+        columns = np.ascontiguousarray(weights.reshape(len(weights), -1).T, np.float64)
+        out = np.zeros((len(columns), self.shape[0]))
+        n_chunks = len(self.chunks.codes)
+
+        def multiply(chunks: slice) -> None:
+            for column, result in zip(columns, out, strict=True):
+                combine_columns(self.chunks, (chunks.start, chunks.stop), column, result)
+
+        parallel_map(multiply, slices(n_chunks, -(-n_chunks // thread_budget())))
+        return out.T.reshape(self.shape[0], *weights.shape[1:])
+
+    def gram_blocks(self, size: int) -> Floats:
+        """The diagonal blocks of X'X, float32, (n_blocks, size, size); the last is zero-padded."""
+        blocks = slices(self.shape[1], size)
+        gram = np.zeros((len(blocks), size, size), np.float32)
+
+        def fill(block: slice) -> None:
+            width = block.stop - block.start
+            gram_block(self.chunks, block.start, width, gram[block.start // size])
+
+        parallel_map(fill, blocks)
+        return gram

@@ -1,0 +1,193 @@
+"""The vector instructions behind every product, as portable LLVM IR.
+
+Genotypes are multiplied by 16-bit integers, so each sum is exact and the same on any processor.
+One load brings a group of 128 samples as sixteen 16-bit words, and sample `8 * w + k` is field `k`
+of word `w`. A vector that multiplies a group is stored in *lane order*, with that sample at
+`16 * k + w`. Fields are masked where they lie, which multiplies them by a power of four that is
+divided out later; that saves a shift for most of them.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+GROUP = 128
+"""Samples in one vector load."""
+MAX_CHUNK = 64 * GROUP
+"""The most samples that `dot_two_rows` sums without overflow."""
+MAX_ADDED = 256
+"""The most rows that `add_eight_rows` gathers without overflow."""
+
+_WORDS = ir.VectorType(ir.IntType(16), 16)
+_SUMS = ir.VectorType(ir.IntType(32), 8)
+_INDEX = ir.IntType(64)
+# x86 interleaves two vectors within each 128-bit half, so sums come out in this order.
+_HALVES = ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
+
+Value = Any
+
+
+class _Emitter:
+    """Vector operations on the arguments of one intrinsic."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        self.context, self.b, self.types, self.values = context, builder, signature.args, arguments
+
+    def array(self, argument: int) -> Any:
+        return self.context.make_array(self.types[argument])(
+            self.context, self.b, self.values[argument]
+        )
+
+    def vectors(self, argument: int, kind: ir.VectorType) -> Value:
+        return self.b.bitcast(self.array(argument).data, kind.as_pointer())
+
+    def at(self, vectors: Value, index: Value, stride: int = 1, offset: int = 0) -> Value:
+        return self.b.gep(vectors, [self.b.add(self.b.mul(index, _INDEX(stride)), _INDEX(offset))])
+
+    def load(self, pointer: Value) -> Value:
+        return self.b.load(pointer, align=1)
+
+    def shuffle(self, left: Value, right: Value, lanes: list[int]) -> Value:
+        order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
+        return self.b.shuffle_vector(left, right, order)
+
+    def splat(self, scalar: Value, lanes: int) -> Value:
+        empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
+        first = self.b.insert_element(empty, scalar, _INDEX(0))
+        return self.shuffle(first, first, [0] * lanes)
+
+    def groups(self) -> Value:
+        """Groups in a row of the codes, which are always the first argument."""
+        return self.b.lshr(self.b.extract_value(self.array(0).shape, 2), _INDEX(5))
+
+    def row(self, chunk: Value, variant: Value) -> Value:
+        row = self.b.add(self.b.mul(chunk, self.b.extract_value(self.array(0).shape, 1)), variant)
+        return self.b.gep(self.vectors(0, _WORDS), [self.b.mul(row, self.groups())])
+
+    def plane(self, pointer: Value, missing: bool) -> Value:
+        """A group's codes, or 1 where the call is missing."""
+        words = self.load(pointer)
+        if not missing:
+            return words
+        return self.b.and_(self.b.and_(words, self.b.lshr(words, _WORDS(1))), _WORDS(0x5555))
+
+    def field(self, words: Value, k: int) -> Value:
+        """Field `k` of each word, times `4 ** (k % 4)`."""
+        byte = self.b.lshr(words, _WORDS(8)) if k >= 4 else words
+        return self.b.and_(byte, _WORDS(3 << 2 * (k % 4)))
+
+    def multiply_pairs(self, left: Value, right: Value) -> Value:
+        """Multiply 16-bit lanes and add neighbours: one instruction on x86."""
+        wide = ir.VectorType(ir.IntType(32), 16)
+        product = self.b.mul(self.b.sext(left, wide), self.b.sext(right, wide))
+        return self.b.add(*(self.shuffle(product, product, [*range(s, 16, 2)]) for s in (0, 1)))
+
+    def prefetch(self, pointer: Value) -> None:
+        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        function = cgutils.get_or_insert_function(self.b.module, kind, "llvm.prefetch.p0")
+        self.b.call(function, [self.b.bitcast(pointer, byte), flag(0), flag(3), flag(1)])
+
+
+def _codegen(emit: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda context, builder, signature, arguments: emit(
+        _Emitter(context, builder, signature, arguments), builder, *arguments
+    )
+
+
+@intrinsic(prefer_literal=True)
+def dot_two_rows(
+    _: Any, codes: Any, chunk: Any, first: Any, second: Any, vector: Any, missing: Any
+) -> Any:
+    """Two rows of `codes[chunk]` times an int16 `vector` in lane order.
+
+    `missing` must be a literal: True multiplies the rows' missing-call indicators instead.
+    """
+
+    def emit(e: _Emitter, b: Any, _: Value, chunk: Value, *variants: Value) -> Value:
+        rows = [e.row(chunk, variant) for variant in variants[:2]]
+        sums = [[cgutils.alloca_once_value(b, _SUMS(0)) for _ in range(4)] for _ in rows]
+        ahead = b.add(b.shl(e.groups(), _INDEX(1)), _INDEX(32))
+        with cgutils.for_range(b, e.groups()) as group:
+            words = [e.plane(e.at(row, group.index), missing.literal_value) for row in rows]
+            e.prefetch(e.at(b.gep(rows[0], [ahead]), group.index, 2))
+            for k in range(8):
+                values = e.load(e.at(e.vectors(4, _WORDS), group.index, 8, k))
+                for word, slots in zip(words, sums, strict=True):
+                    term = e.multiply_pairs(e.field(word, k), values)
+                    b.store(b.add(b.load(slots[k % 4]), term), slots[k % 4])
+        add_lanes = cgutils.get_or_insert_function(
+            b.module, ir.FunctionType(_SUMS.element, [_SUMS]), "llvm.vector.reduce.add.v8i32"
+        )
+        totals = []
+        for slots in sums:
+            unscaled = [b.ashr(b.load(slot), _SUMS(2 * k)) for k, slot in enumerate(slots)]
+            totals.append(b.call(add_lanes, [reduce(b.add, unscaled)]))
+        return e.context.make_tuple(b, types.UniTuple(types.int32, 2), totals)
+
+    index = types.int64
+    return types.UniTuple(types.int32, 2)(codes, index, index, index, vector, missing), _codegen(
+        emit
+    )
+
+
+@intrinsic(prefer_literal=True)
+def add_eight_rows(
+    _: Any, codes: Any, chunk: Any, rows: Any, weights: Any, start: Any, sums: Any, missing: Any
+) -> Any:
+    """Add eight `rows` of `codes[chunk]`, from `start`, times int16 `weights` to int32 `sums`.
+
+    Only `drain_sums` can read `sums`. `missing` is as in `dot_two_rows`.
+    """
+
+    def emit(e: _Emitter, b: Any, *arguments: Value) -> None:
+        chunk, start = arguments[1], arguments[4]
+        pointers = [e.row(chunk, b.load(e.at(e.array(2).data, start, 1, r))) for r in range(8)]
+        scalars = [e.splat(b.load(e.at(e.array(3).data, start, 1, r)), 1) for r in range(8)]
+        pairs = [e.shuffle(scalars[r], scalars[r + 1], [0, 1] * 8) for r in range(0, 8, 2)]
+        with cgutils.for_range(b, e.groups()) as group:
+            for half, lanes in enumerate(_HALVES):
+                words = [e.plane(e.at(row, group.index), missing.literal_value) for row in pointers]
+                order = [lane + side for lane in lanes for side in (0, 16)]
+                woven = [e.shuffle(words[r], words[r + 1], order) for r in range(0, 8, 2)]
+                for k in range(8):
+                    slot = e.at(e.vectors(5, _SUMS), group.index, 16, 2 * k + half)
+                    terms = map(e.multiply_pairs, [e.field(word, k) for word in woven], pairs)
+                    b.store(reduce(b.add, terms, e.load(slot)), slot, align=1)
+
+    index = types.int64
+    return types.void(codes, index, rows, weights, index, sums, missing), _codegen(emit)
+
+
+@intrinsic
+def drain_sums(_: Any, sums: Any, unit: Any, offset: Any, target: Any, chunk: Any) -> Any:
+    """Add `sums * unit + offset` to `target[chunk]`, in lane order, and reset `sums` to zero."""
+
+    def emit(e: _Emitter, b: Any, _: Value, unit: Value, offset: Value, *rest: Value) -> None:
+        floats = ir.VectorType(unit.type, 16)
+        order = [[*_HALVES[0], *_HALVES[1]].index(lane) for lane in range(16)]
+        groups = b.lshr(e.array(0).nitems, _INDEX(7))
+        row = e.at(e.vectors(3, floats), b.mul(rest[1], groups), 8)
+        units = [e.splat(b.fmul(unit, unit.type(0.25**k)), 16) for k in range(4)]
+        with cgutils.for_range(b, groups) as group:
+            for k in range(8):
+                slots = [e.at(e.vectors(0, _SUMS), group.index, 16, 2 * k + h) for h in (0, 1)]
+                total = b.sitofp(e.shuffle(e.load(slots[0]), e.load(slots[1]), order), floats)
+                change = b.fadd(b.fmul(total, units[k % 4]), e.splat(offset, 16))
+                place = e.at(row, group.index, 8, k)
+                b.store(b.fadd(e.load(place), change), place, align=1)
+                for slot in slots:
+                    b.store(_SUMS(0), slot, align=1)
+
+    return types.void(sums, target.dtype, target.dtype, target, types.int64), _codegen(emit)
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word."""
+    return types.int64(types.uint64), _codegen(lambda e, b, word: b.ctpop(word))

@@ -1,0 +1,1 @@
+"""Covariate encoding and classical fits, for GWAS and evaluation alike."""

@@ -1,0 +1,47 @@
+"""Compile kernels with numba, caching them on disk under a key of the source they depend on."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use. It runs without the GIL and without bounds checks.
+
+    Import the kernels it calls by name, so that the cache key follows their source too.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    own_setting = numba.config.CACHE_DIR
+    folder = Path(own_setting or user_cache_path("wgr")) / _source_key(function.__module__)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        numba.config.CACHE_DIR = str(folder)
+        compiled.enable_caching()
+        numba.config.CACHE_DIR = own_setting
+    return cast(Function, compiled)
+
+
+@cache
+def _source_key(module_name: str) -> str:
+    """numba notices edits to a kernel's own file, but not to the kernels it calls."""
+    module = sys.modules[module_name]
+    called = {
+        value.__module__
+        for value in vars(module).values()
+        if type(value).__module__.startswith("numba.core") and value.__module__.startswith("wgr.")
+    }
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    for name in sorted(called - {module_name}):
+        digest.update(_source_key(name).encode())
+    return digest.hexdigest()[:16]

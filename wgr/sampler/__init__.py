@@ -1,0 +1,1 @@
+"""The Gibbs sampler: a response, priors and one sweep. It writes no file."""

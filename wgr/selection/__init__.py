@@ -1,0 +1,1 @@
+"""Which samples and variants go into a fit."""

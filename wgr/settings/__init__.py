@@ -1,0 +1,1 @@
+"""Each setting, once, for the command line, study files and the library."""

@@ -1,0 +1,51 @@
+"""Settings that commands share: where the data are, and what a job may use."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+from pydantic import Field
+
+from wgr.settings.base import Count, Names, Settings
+
+
+@Parameter(group="Genotypes")
+class GenotypeFiles(Settings):
+    bfile: tuple[str, ...] = ()
+    """Prefix of a PLINK bed fileset. Repeat it, or write {chr}, for one per chromosome."""
+    keep: Path | None = None
+    """Use only the samples in this file."""
+    remove: Path | None = None
+    """Leave out the samples in this file."""
+    extract: Path | None = None
+    """Use only the variants in this file."""
+    exclude: Path | None = None
+    """Leave out the variants in this file."""
+
+
+@Parameter(group="Trait")
+class TraitFiles(Settings):
+    pheno: Path | None = None
+    """Table of phenotypes. Default: the fam file's sixth column."""
+    trait: str | None = None
+    """The column to analyse."""
+    trait_type: Literal["quantitative", "binary"] | None = None
+    """Default: binary if the trait has two values."""
+    covar: Path | None = None
+    """Table of covariates. Default: the phenotype file."""
+    covar_names: Names = ()
+    """Covariates, separated by commas."""
+
+
+@Parameter(group="Running")
+class Job(Settings):
+    out: Path = Path("out")
+    """Folder for the results."""
+    overwrite: Annotated[bool, Parameter(negative=())] = False
+    """Replace results that came from other inputs."""
+    seed: Annotated[int, Field(ge=0)] = 0
+    """Fixes every random choice."""
+    threads: Count | None = None
+    """Default: every core this process may use."""
+    memory: str | None = None
+    """Memory limit, such as 8G. Default: what the machine or container allows."""

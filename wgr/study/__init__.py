@@ -1,0 +1,1 @@
+"""Designs that run many fits, as pure tasks."""

@@ -68,8 +68,8 @@ class Cohort:
             }
         )
         for table, given in ((sample_table, samples), (variant_table, variants)):
-            for column in () if given is None else given:
-                table[column] = np.asarray(given[column])
+            for name, column in () if given is None else given.items():
+                table[name] = np.asarray(column)
         bed = Bed(np.ascontiguousarray(encode(copies)), n_samples, n_variants)
         return cls.from_beds([bed], sample_table, variant_table)
 

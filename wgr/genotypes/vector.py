@@ -26,6 +26,7 @@ MAX_ADDED = 256
 _WORDS = ir.VectorType(ir.IntType(16), 16)
 _SUMS = ir.VectorType(ir.IntType(32), 8)
 _INDEX = ir.IntType(64)
+_MASKS = 3  # More would save another shift, but each needs registers for its own sums.
 # x86 interleaves two vectors within each 128-bit half, so sums come out in this order.
 _HALVES = ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
 
@@ -77,9 +78,9 @@ class _Emitter:
         return self.b.and_(self.b.and_(words, self.b.lshr(words, _WORDS(1))), _WORDS(0x5555))
 
     def field(self, words: Value, k: int) -> Value:
-        """Field `k` of each word, times `4 ** (k % 4)`."""
-        byte = self.b.lshr(words, _WORDS(8)) if k >= 4 else words
-        return self.b.and_(byte, _WORDS(3 << 2 * (k % 4)))
+        """Field `k` of each word, times `4 ** (k % _MASKS)`."""
+        place = k % _MASKS
+        return self.b.and_(self.b.lshr(words, _WORDS(2 * (k - place))), _WORDS(3 << 2 * place))
 
     def multiply_pairs(self, left: Value, right: Value) -> Value:
         """Multiply 16-bit lanes and add neighbours: one instruction on x86."""
@@ -111,7 +112,7 @@ def dot_two_rows(
 
     def emit(e: _Emitter, b: Any, _: Value, chunk: Value, *variants: Value) -> Value:
         rows = [e.row(chunk, variant) for variant in variants[:2]]
-        sums = [[cgutils.alloca_once_value(b, _SUMS(0)) for _ in range(4)] for _ in rows]
+        sums = [[cgutils.alloca_once_value(b, _SUMS(0)) for _ in range(_MASKS)] for _ in rows]
         ahead = b.add(b.shl(e.groups(), _INDEX(1)), _INDEX(32))
         with cgutils.for_range(b, e.groups()) as group:
             words = [e.plane(e.at(row, group.index), missing.literal_value) for row in rows]
@@ -120,7 +121,7 @@ def dot_two_rows(
                 values = e.load(e.at(e.vectors(4, _WORDS), group.index, 8, k))
                 for word, slots in zip(words, sums, strict=True):
                     term = e.multiply_pairs(e.field(word, k), values)
-                    b.store(b.add(b.load(slots[k % 4]), term), slots[k % 4])
+                    b.store(b.add(b.load(slots[k % _MASKS]), term), slots[k % _MASKS])
         add_lanes = cgutils.get_or_insert_function(
             b.module, ir.FunctionType(_SUMS.element, [_SUMS]), "llvm.vector.reduce.add.v8i32"
         )
@@ -130,10 +131,8 @@ def dot_two_rows(
             totals.append(b.call(add_lanes, [reduce(b.add, unscaled)]))
         return e.context.make_tuple(b, types.UniTuple(types.int32, 2), totals)
 
-    index = types.int64
-    return types.UniTuple(types.int32, 2)(codes, index, index, index, vector, missing), _codegen(
-        emit
-    )
+    index, pair = types.int64, types.UniTuple(types.int32, 2)
+    return pair(codes, index, index, index, vector, missing), _codegen(emit)
 
 
 @intrinsic(prefer_literal=True)
@@ -173,12 +172,12 @@ def drain_sums(_: Any, sums: Any, unit: Any, offset: Any, target: Any, chunk: An
         order = [[*_HALVES[0], *_HALVES[1]].index(lane) for lane in range(16)]
         groups = b.lshr(e.array(0).nitems, _INDEX(7))
         row = e.at(e.vectors(3, floats), b.mul(rest[1], groups), 8)
-        units = [e.splat(b.fmul(unit, unit.type(0.25**k)), 16) for k in range(4)]
+        units = [e.splat(b.fmul(unit, unit.type(0.25**k)), 16) for k in range(_MASKS)]
         with cgutils.for_range(b, groups) as group:
             for k in range(8):
                 slots = [e.at(e.vectors(0, _SUMS), group.index, 16, 2 * k + h) for h in (0, 1)]
                 total = b.sitofp(e.shuffle(e.load(slots[0]), e.load(slots[1]), order), floats)
-                change = b.fadd(b.fmul(total, units[k % 4]), e.splat(offset, 16))
+                change = b.fadd(b.fmul(total, units[k % _MASKS]), e.splat(offset, 16))
                 place = e.at(row, group.index, 8, k)
                 b.store(b.fadd(e.load(place), change), place, align=1)
                 for slot in slots:

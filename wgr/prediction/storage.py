@@ -1,0 +1,151 @@
+"""The files of a saved model: text and plain arrays, so that loading one runs no code."""
+
+import gzip
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from wgr import __version__
+from wgr.io.write import write_json
+from wgr.prediction.matching import VARIANT_COLUMNS
+from wgr.regression.covariates import Encoding
+from wgr.runtime.arrays import Floats
+from wgr.runtime.errors import InputError
+from wgr.settings.base import Positive, describe_mistakes
+
+FORMAT_VERSION = 1
+NOT_CONVERGED = "This model's fit did not converge; its effects may be unreliable."
+REQUIRED_COLUMNS = [*VARIANT_COLUMNS, "frequency", "effect"]
+_FLOATS = ["frequency", "effect", "sd", "pip"]
+_CATALOG_NAMES = {
+    "id": "rsID",
+    "chromosome": "chr_name",
+    "position": "chr_position",
+    "effect_allele": "effect_allele",
+    "other_allele": "other_allele",
+    "effect": "effect_weight",
+    "frequency": "allelefrequency_effect",
+}
+
+
+class Description(BaseModel):
+    """The content of `model.json`."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    format_version: int = FORMAT_VERSION
+    wgr_version: str = __version__
+    trait: str
+    n_variants: int
+    n_draws: int
+    converged: bool
+    encoding: Encoding
+    coefficients: list[float]
+    levels: tuple[str, str] | None
+    probit_scale: Positive
+    odds_ratio: Positive | None
+    provenance: dict[str, Any]
+
+
+def write_model(
+    folder: Path, description: Description, effects: pd.DataFrame, draws: Floats | None
+) -> None:
+    """Write a model's files. Only known columns are kept, so no stray one can leak."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_json(description.model_dump(), folder / "model.json")
+    extras = [name for name in ("set", "occurrence") if name in effects]
+    table = effects.reindex(columns=[*VARIANT_COLUMNS, *_FLOATS, *extras])
+    # Shortest exact decimals, spelt once for both files.
+    for name in _FLOATS:
+        values = table[name].to_numpy(float)
+        table[name] = np.where(
+            np.isnan(values), "NA", np.array(list(map(repr, values.tolist())), object)
+        )
+    table.to_csv(folder / "effects.tsv", sep="\t", index=False, lineterminator="\n")
+    catalog = table[list(_CATALOG_NAMES)].rename(columns=_CATALOG_NAMES)
+    text = _catalog_header(description) + catalog.to_csv(sep="\t", index=False, lineterminator="\n")
+    (folder / "score.txt.gz").write_bytes(gzip.compress(text.encode(), 1, mtime=0))
+    if draws is not None:
+        np.save(folder / "draws.npy", np.asarray(draws, np.float32))
+
+
+def _catalog_header(description: Description) -> str:
+    trait = " ".join(description.trait.split())  # A line break would start a row of its own.
+    lines = [
+        "###PGS CATALOG SCORING FILE - see "
+        "https://www.pgscatalog.org/downloads/#dl_ftp_scoring for additional information",
+        "#format_version=2.0",
+        "##POLYGENIC SCORE (PGS) INFORMATION",
+        f"#pgs_name={trait}",
+        f"#trait_reported={trait}",
+        "#genome_build=NR",
+        f"#variants_number={description.n_variants}",
+        "#weight_type=beta",
+        "##SOURCE INFORMATION",
+        f"#citation=wgr {description.wgr_version}",
+        *([] if description.converged else [f"#warning={NOT_CONVERGED}"]),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def read_model(folder: Path) -> tuple[Description, pd.DataFrame, Floats | None]:
+    """Read a model's files and check that they fit each other."""
+    if (folder / "model" / "model.json").is_file():
+        folder = folder / "model"
+    if not (folder / "model.json").is_file():
+        raise InputError(
+            f"{folder} holds no model.json. Give the model/ folder of a fit, "
+            "or use --score for a file of weights."
+        )
+    path = folder / "model.json"
+    try:
+        description = _read_description(path)
+        effects = _read_effects(path := folder / "effects.tsv", description.n_variants)
+        draws = _read_draws(path := folder / "draws.npy", description.n_draws)
+    except InputError:
+        raise
+    except (ValueError, EOFError, OverflowError, FileNotFoundError) as error:
+        cause = describe_mistakes(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"{path} is damaged: {cause}\nCopy or fit the model again.") from None
+    return description, effects, draws
+
+
+def _read_description(path: Path) -> Description:
+    data = json.loads(path.read_text(encoding="utf-8"))
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format_version {version}, but wgr {__version__} reads {FORMAT_VERSION}. "
+            "Upgrade wgr, or fit the model again."
+        )
+    return Description.model_validate(data)
+
+
+def _read_effects(path: Path, n_variants: int) -> pd.DataFrame:
+    numeric = dict.fromkeys(_FLOATS, "float64") | {"position": "int64", "occurrence": "int64"}
+    effects = pd.read_csv(
+        path,
+        sep="\t",
+        index_col=False,
+        dtype=defaultdict(lambda: str, numeric),
+        keep_default_na=False,
+        na_values={name: ["NA"] for name in _FLOATS},
+        float_precision="round_trip",
+    )
+    if len(effects) != n_variants:
+        raise ValueError(f"it has {len(effects):,} variants, and model.json says {n_variants:,}.")
+    return effects
+
+
+def _read_draws(path: Path, n_draws: int) -> Floats | None:
+    if not n_draws:
+        return None
+    draws = np.load(path, allow_pickle=False)
+    if draws.dtype != np.float32 or draws.shape[:1] != (n_draws,) or not np.isfinite(draws).all():
+        raise ValueError(f"it must hold {n_draws:,} rows of finite float32 numbers.")
+    return draws

@@ -1,0 +1,31 @@
+"""Settings of `wgr predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from pydantic import Field
+
+from wgr.settings.base import Settings
+
+
+@Parameter(group="Scores")
+class ScoreFiles(Settings):
+    model: tuple[Path, ...] = ()
+    """A saved model's folder. Repeat it for several."""
+    score: tuple[Path, ...] = ()
+    """A PGS Catalog file, PLINK score file or summary statistics. Repeat it for several."""
+    read_freq: Path | None = None
+    """Allele frequencies (PLINK's .afreq or .frq), for scores that give none."""
+    covar: Path | None = None
+    """Table of the models' covariates. Default: the phenotype file."""
+    pheno: Path | None = None
+    """Table of phenotypes, read only for the models' covariates."""
+
+
+@Parameter(group="Scores")
+class Scoring(Settings):
+    min_match: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """Stop unless this share of a score's variants, and of its weight, is in the cohort."""
+    p_threshold: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Use only the variants of summary statistics whose p-value is at most this."""

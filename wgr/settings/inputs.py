@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from wgr.runtime.memory import parse_size
 from wgr.settings.base import Count, Names, Settings
 
 
@@ -34,7 +35,11 @@ class TraitFiles(Settings):
     covar: Path | None = None
     """Table of covariates. Default: the phenotype file."""
     covar_names: Names = ()
-    """Covariates, separated by commas."""
+    """Covariates, separated by commas; PC1-PC10 is a run of columns. Default: all of --covar."""
+    categorical: Names = ()
+    """Covariates whose numbers are labels, such as a batch or a centre."""
+    minus_nine: Literal["missing", "value"] | None = None
+    """What -9 means. Default: missing, but stop if other values lie near it."""
 
 
 @Parameter(group="Running")
@@ -49,3 +54,10 @@ class Job(Settings):
     """Default: every core this process may use."""
     memory: str | None = None
     """Memory limit, such as 8G. Default: what the machine or container allows."""
+
+    @field_validator("memory")
+    @classmethod
+    def _is_a_size(cls, text: str | None) -> str | None:
+        if text is not None:
+            parse_size(text)
+        return text

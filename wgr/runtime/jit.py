@@ -45,3 +45,7 @@ def _source_key(module_name: str) -> str:
     for name in sorted(called - {module_name}):
         digest.update(_source_key(name).encode())
     return digest.hexdigest()[:16]
+
+
+inlined: Callable[[Function], Function] = numba.njit(inline="always", error_model="numpy")
+"""For a scalar helper of a kernel's innermost loop."""

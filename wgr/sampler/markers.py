@@ -1,0 +1,164 @@
+"""The marker effects of one chain: each set's sweep and ridge move, and the level they share."""
+
+import math
+from concurrent.futures import Executor
+from functools import reduce
+
+import numpy as np
+from numpy.random import Generator
+
+from wgr.runtime.arrays import Floats
+from wgr.sampler.draw import Drawn, Given, Slab, log_evidence
+from wgr.sampler.priors import MarkerPrior, Mixture, Setting, start_prior
+from wgr.sampler.problem import Problem
+from wgr.sampler.scale_move import scale_move
+from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
+from wgr.sampler.state import Stateful
+from wgr.sampler.sweep import Blocks
+
+_RIDGE_ACCEPTANCE = 0.4
+_LEVEL_PRIOR = Density(SHAPE, SHAPE)
+"""Without a shared level, many sets' priors would add up to a strong one on heritability."""
+_NO_UNIFORMS = np.empty(0)
+
+
+class SetEffects(Stateful):
+    """One set's effects, with `genetic` kept equal to its matrix times them."""
+
+    changing = ("effects", "components", "genetic", "prior", "ridge_step")
+
+    def __init__(self, blocks: Blocks, prior: MarkerPrior, markers: "Markers") -> None:
+        self.blocks, self.prior, self.markers = blocks, prior, markers
+        n_samples, n_variants = blocks.matrix.shape
+        self.effects, self.genetic = np.zeros(n_variants), np.zeros(n_samples)
+        self.components = np.zeros(n_variants, np.int8)
+        self.moments = np.zeros((3, n_variants))
+        self.ridge_step = 0.3
+
+    def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
+        """Redraw the effects, updating `residual`, whose noise has this `variance`."""
+        drawn, after = self._draw(self.prior.slab(), residual, variance, False, rng, helpers)
+        self._adopt(drawn, residual, after)
+        self.moments = drawn.moments
+
+    def ridge_move(
+        self, residual: Floats, variance: float, rng: Generator, helpers: Executor, gain: float
+    ) -> None:
+        """Propose a new pi with the genetic variance held, and sweep under the proposal.
+
+        The direction is random because the reverse of a forward sweep is a backward one.
+        A positive `gain` tunes the step, which is valid only during burn-in.
+        """
+        prior = self.prior
+        assert isinstance(prior, Mixture)
+        factor, old = math.exp(self.ridge_step * rng.standard_normal()), prior.slab()
+        accepted = False
+        if old.pi * factor < 1:
+            new = old._replace(variances=old.variances / factor, pi=old.pi * factor)
+            drawn, after = self._draw(new, residual, variance, rng.random() < 0.5, rng, helpers)
+            seen = (drawn.products, self.blocks.squares, variance)
+            log_ratio = log_evidence(new, *seen) - log_evidence(old, *seen)
+            if accepted := accept(log_ratio + prior.ridge_log_ratio(factor), rng):
+                prior.slide(factor)
+                self._adopt(drawn, residual, after)
+        self.ridge_step *= math.exp(gain * (accepted - _RIDGE_ACCEPTANCE))
+
+    def _draw(
+        self,
+        slab: Slab,
+        residual: Floats,
+        variance: float,
+        backwards: bool,
+        rng: Generator,
+        helpers: Executor,
+    ) -> tuple[Drawn, Floats]:
+        chooses = slab.pi < 1 or slab.multipliers.size > 1
+        uniforms = rng.random(self.effects.size) if chooses else _NO_UNIFORMS
+        normals = rng.standard_normal(self.effects.size)
+        given = Given(slab, self.effects, variance, normals, uniforms, backwards)
+        return self.blocks.sweep(given, residual, helpers)
+
+    def _adopt(self, drawn: Drawn, residual: Floats, after: Floats) -> None:
+        self.effects, self.components = drawn.effects, drawn.components
+        residual += self.genetic
+        # An empty model is exactly zero, or the scale move would regress on rounding error.
+        self.genetic = residual - after if self.components.any() else np.zeros(after.size)
+        residual -= self.genetic
+
+    def log_ratio(self, factor: float) -> float:
+        return self.prior.log_ratio(factor, self.markers.noise.value, self.markers.level)
+
+    def rescale(self, c: float) -> None:
+        self.effects, self.genetic = self.effects * c, self.genetic * c
+        self.prior.rescale(c * c)
+
+
+class Markers(Stateful):
+    """Every set of a chain."""
+
+    changing = ("sets", "level")
+
+    def __init__(self, problem: Problem, noise: Variances, start_h2: float, start_pi: float):
+        self.problem, self.noise, self.level = problem, noise, 1.0
+        priors, self.sets = problem.priors, []
+        expected = problem.expected_variance(priors.markers, len(problem.sets))
+        for own in problem.sets:
+            # Column variances sum to the number of variants when each is standardised.
+            spread = float(own.blocks.squares.sum()) / (problem.n_people - 1)
+            setting = Setting(
+                n_variants=own.variants.size,
+                expected_variance=expected / spread,
+                trait_variance=problem.trait_variance,
+                bglr=priors.defaults == "bglr",
+                start_variance=2 * start_h2 * expected / spread,
+                start_pi=start_pi,
+            )
+            self.sets.append(SetEffects(own.blocks, start_prior(priors.markers, setting), self))
+        prior = self.sets[0].prior
+        self.rescalable = prior.rescalable
+        self.has_ridge = isinstance(prior, Mixture) and prior.has_ridge
+        self.has_level = len(self.sets) > 1 and prior.level_evidence() != NO_EVIDENCE
+
+    @property
+    def genetic(self) -> Floats:
+        return reduce(np.add, [own.genetic for own in self.sets])
+
+    def gather(self, attribute: str) -> Floats:
+        """The sets' `effects` or `moments`, in the order of the fit's variants."""
+        parts = [getattr(own, attribute) for own in self.sets]
+        if len(parts) == 1:
+            return parts[0]
+        out = np.empty((*parts[0].shape[:-1], self.problem.n_variants))
+        for own, part in zip(self.problem.sets, parts, strict=True):
+            out[..., own.variants] = part
+        return out
+
+    def update_priors(self, residual: Floats, precision: float | Floats, rng: Generator) -> None:
+        """Redraw the hyperparameters and make the scale moves, updating `residual`."""
+        for own in self.sets:
+            own.prior.update(own.effects, own.components, self.noise.value, self.level, rng)
+            if self.rescalable:
+                scale_move(own, own.genetic, residual, precision, rng)
+        if self.has_level:
+            evidence = [own.prior.level_evidence() for own in self.sets]
+            self.level = reduce(Density.times, evidence, _LEVEL_PRIOR).draw(self.level, rng)
+            scale_move(self, self.genetic, residual, precision, rng)
+
+    def residual_evidence(self) -> Density:
+        return reduce(Density.times, [own.prior.residual_evidence() for own in self.sets])
+
+    def log_ratio(self, factor: float) -> float:
+        if self.has_level:
+            return _LEVEL_PRIOR.log_ratio(self.level, factor)
+        return sum(own.log_ratio(factor) for own in self.sets)
+
+    def rescale(self, c: float) -> None:
+        for own in self.sets:
+            own.rescale(c)
+        if self.has_level:
+            self.level *= c * c
+
+    def recompute(self) -> None:
+        """Clear the rounding error that sweeps leave in the genetic values."""
+        for own in self.sets:
+            own.genetic = own.blocks.matrix.times(own.effects)

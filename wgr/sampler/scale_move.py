@@ -1,0 +1,33 @@
+"""The scale move: multiply a term's effects by c and its variances by c squared.
+
+Single-site updates change a term's overall size very slowly; this changes it at once.
+"""
+
+import math
+from typing import Protocol
+
+from numpy.random import Generator
+
+from wgr.runtime.arrays import Floats
+from wgr.sampler.scales import accept
+
+
+class Rescalable(Protocol):
+    def log_ratio(self, factor: float) -> float:
+        """The change in log hyperprior, on the log scale, if the variances grow by `factor`."""
+
+    def rescale(self, c: float) -> None:
+        """Multiply the effects by `c`, and their variances by its square."""
+
+
+def scale_move(
+    term: Rescalable, values: Floats, residual: Floats, precision: float | Floats, rng: Generator
+) -> None:
+    """Propose c by regressing the term's partial residual on its `values`; updates `residual`."""
+    weighted = values * precision
+    information = float(weighted @ values)
+    if information > 0:
+        c = 1 + float(weighted @ residual) / information + rng.standard_normal() / information**0.5
+        if accept(term.log_ratio(c * c) - math.log(abs(c)), rng):
+            residual -= (c - 1) * values
+            term.rescale(c)

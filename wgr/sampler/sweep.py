@@ -1,0 +1,116 @@
+"""One Gibbs sweep over a packed matrix: the loop over blocks, with threads splitting the samples."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from wgr.genotypes.chunks import (
+    Chunks,
+    add_columns,
+    dot_columns,
+    from_lanes,
+    round_to_int16,
+    to_lanes,
+)
+from wgr.genotypes.packed import PackedMatrix
+from wgr.runtime.arrays import Floats, Integers
+from wgr.runtime.jit import kernel
+from wgr.runtime.threads import thread_budget
+from wgr.sampler.barrier import abandon, meet, new_barrier
+from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
+
+_PRECISION = 2.0**-12
+"""The most that a block's update may err, relative to its largest change; usually 2^-15."""
+_GENOTYPES_FOR_A_THREAD = 10**7
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A matrix with the Gram matrix of each block of its columns. Chains share it."""
+
+    matrix: PackedMatrix
+    gram: Floats
+    squares: Floats
+    """x'x for each column."""
+
+    @classmethod
+    def of(cls, matrix: PackedMatrix) -> Self:
+        gram = matrix.gram_blocks(min(128, matrix.shape[1]))
+        squares = gram.diagonal(axis1=1, axis2=2).ravel()[: matrix.shape[1]]
+        return cls(matrix, gram, squares.astype(np.float64))
+
+    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+        """Redraw every effect once. Returns the draws and the residual that goes with them."""
+        X, (n_samples, n_variants) = self.matrix.chunks, self.matrix.shape
+        worthwhile = 1 + n_samples * n_variants // _GENOTYPES_FOR_A_THREAD
+        n_threads = min(thread_budget(), len(X.codes), worthwhile)
+        after, barrier = np.empty(n_samples), new_barrier(n_threads)
+        partials = np.empty((2, len(X.codes), self.gram.shape[1]))
+        shared = (X, self.gram, given, residual, after, partials, barrier)
+        try:
+            jobs = [helpers.submit(_sweep, *shared, thread) for thread in range(1, n_threads)]
+            drawn = _sweep(*shared, 0)
+        except BaseException:
+            abandon(barrier)
+            raise
+        for job in jobs:
+            job.result()
+        return drawn, after
+
+
+@kernel
+def _sweep(
+    X: Chunks,
+    gram: Floats,
+    given: Given,
+    before: Floats,
+    after: Floats,
+    partials: Floats,
+    barrier: Integers,
+    thread: int,
+) -> Drawn:
+    """One thread's part: it multiplies its own chunks of samples, and draws every effect itself.
+
+    The threads make the same draws from the same numbers, so they meet only once a block.
+    """
+    n_chunks, n_variants, n_bytes = X.codes.shape
+    n_blocks, size = gram.shape[:2]
+    first = thread * n_chunks // len(barrier)
+    n_own = (thread + 1) * n_chunks // len(barrier) - first
+    residual = np.empty((n_own, 4 * n_bytes), np.float32)
+    rounded, units = np.empty(residual.shape, np.int16), np.empty(n_own)
+    for c in range(n_own):
+        to_lanes(before, first + c, residual[c])
+
+    drawn, sums = allocate_drawn(n_variants), np.zeros(4 * n_bytes, np.int32)
+    products, changed, changes = (
+        np.empty(size, np.float32),
+        np.empty(size, np.int64),
+        np.empty(size),
+    )
+    n_changed = 1
+    for turn in range(n_blocks):
+        block = n_blocks - 1 - turn if given.backwards else turn
+        start = block * size
+        width, shares = min(size, n_variants - start), partials[turn % 2]
+        for c in range(n_own):
+            if n_changed:
+                units[c] = round_to_int16(residual[c], rounded[c])
+            dot_columns(X, first + c, start, rounded[c], units[c], shares[first + c, :width])
+        if not meet(barrier, thread):
+            break
+        products[:] = 0
+        for c in range(n_chunks):
+            for i in range(width):
+                products[i] += shares[c, i]
+
+        n_changed = draw_block(gram[block], products[:width], start, given, drawn, changed)
+        for i in range(n_changed):
+            changes[i] = given.effects[changed[i]] - drawn.effects[changed[i]]
+        add_columns(X, first, changed[:n_changed], changes[:n_changed], _PRECISION, residual, sums)
+
+    for c in range(n_own):
+        from_lanes(residual[c], first + c, after)
+    return drawn

@@ -83,7 +83,7 @@ class Moments:
         return ratio(gain, self.trait_variance)
 
     def liability_r2(self, prevalence: float | None = None) -> Floats:
-        """For a 0/1 trait, `r2` on the liability scale. By default the sample is not ascertained."""
+        """For a 0/1 trait, `r2` on the liability scale. Default prevalence: the sample's."""
         share = float(self.trait_mean[0, 0])
         return to_liability_scale(self.r2, prevalence or share, share)
 

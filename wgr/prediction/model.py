@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
+from wgr.io.align import align_covariates
 from wgr.io.output import open_output
 from wgr.prediction import storage
 from wgr.prediction.scoring import MatchedScore, genetic_intervals, genetic_values, match_scores
@@ -84,7 +85,7 @@ class Model:
         cohort
             People genotyped on any array that shares most of the model's variants.
         covariates
-            A row for each sample, in the cohort's order; NaN gives a NaN prediction.
+            Indexed by id, or with a row for each sample in order. NaN gives a NaN prediction.
         settings
             How many variants may be lost.
 
@@ -115,12 +116,9 @@ class Model:
             needed = ", ".join(self.encoding.columns)
             log.info("%s: only genetic values, for want of the covariates %s.", score.name, needed)
             return columns
-        table = cohort.samples[[]] if covariates is None else covariates
-        if len(table) != len(cohort):
-            raise InputError(
-                f"There are {len(table):,} rows of covariates for {len(cohort):,} samples. "
-                "Give one row for each, in the cohort's order."
-            )
+        table = cohort.samples[[]]
+        if self.encoding.columns:
+            table = align_covariates(cohort.samples, covariates)
         fixed = (self.encoding.design(table) * self.coefficients).sum(axis=1)
         columns["predicted"] = fixed + genetic
         if self.levels is not None:

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -109,7 +108,7 @@ def read_model(folder: Path) -> tuple[Description, pd.DataFrame, Floats | None]:
         draws = _read_draws(path := folder / "draws.npy", description.n_draws)
     except InputError:
         raise
-    except (ValueError, EOFError, OverflowError, FileNotFoundError) as error:
+    except (ValueError, TypeError, EOFError, OverflowError, FileNotFoundError) as error:
         cause = describe_mistakes(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{path} is damaged: {cause}\nCopy or fit the model again.") from None
     return description, effects, draws
@@ -127,16 +126,13 @@ def _read_description(path: Path) -> Description:
 
 
 def _read_effects(path: Path, n_variants: int) -> pd.DataFrame:
-    numeric = dict.fromkeys(_FLOATS, "float64") | {"position": "int64", "occurrence": "int64"}
-    effects = pd.read_csv(
-        path,
-        sep="\t",
-        index_col=False,
-        dtype=defaultdict(lambda: str, numeric),
-        keep_default_na=False,
-        na_values={name: ["NA"] for name in _FLOATS},
-        float_precision="round_trip",
-    )
+    effects = pd.read_csv(path, sep="\t", index_col=False, dtype=object, na_filter=False)
+    # Python's own conversion reads every float back exactly, on any version of pandas.
+    for name in effects.columns.intersection(_FLOATS):
+        cells = effects[name].to_numpy()
+        effects[name] = np.where(cells == "NA", np.nan, cells).astype(float)
+    for name in effects.columns.intersection(["position", "occurrence"]):
+        effects[name] = effects[name].to_numpy().astype(np.int64)
     if len(effects) != n_variants:
         raise ValueError(f"it has {len(effects):,} variants, and model.json says {n_variants:,}.")
     return effects

@@ -1,7 +1,7 @@
 """Settings of `wgr predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 from pydantic import Field
@@ -21,6 +21,8 @@ class ScoreFiles(Settings):
     """Table of the models' covariates. Default: the phenotype file."""
     pheno: Path | None = None
     """Table of phenotypes, read only for the models' covariates."""
+    minus_nine: Literal["missing", "value"] | None = None
+    """What -9 means in a covariate. Default: missing, but stop if other values lie near it."""
 
 
 @Parameter(group="Scores")

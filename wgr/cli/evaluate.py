@@ -1,0 +1,44 @@
+"""`wgr evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from wgr.settings.evaluate import Evaluating
+from wgr.settings.inputs import Job, TraitFiles
+
+
+def evaluate(
+    *,
+    predictions: Annotated[
+        Path,
+        Parameter(group="Evaluation", help="Table of ids and scores, such as predictions.tsv."),
+    ],
+    files: TraitFiles = TraitFiles(),
+    settings: Evaluating = Evaluating(),
+    job: Job = Job(),
+) -> None:
+    """Measure the accuracy of predictions, and what they add to covariates."""
+    from wgr.api import evaluate as api
+    from wgr.cli.job import running
+    from wgr.io.inputs import load_trait
+    from wgr.io.people import PeopleFile
+    from wgr.io.tables import parse_numbers
+
+    with running("evaluate", job, predictions, files, settings) as output:
+        file = PeopleFile.open(predictions, prefix="SCORE")
+        chosen = api.choose_columns(file.columns, settings.columns).values()
+        names = list(dict.fromkeys(name for own in chosen for name in own.values()))
+        text = file.read(names)
+        advice = "If the column is not a score, name those that are in --columns."
+        table = text.assign(**{name: parse_numbers(text, name, advice) for name in names})
+        trait = load_trait(
+            table[file.ids].reset_index(drop=True),
+            files,
+            factors=[settings.by] if settings.by else [],
+            repeated=settings.repeated,
+        )
+        result = api.evaluate(table, trait, settings=settings, seed=job.seed)
+        result.write(output.staging)
+    print(result)

@@ -1,0 +1,134 @@
+"""A packed matrix seen by sample: transposed, tallied, or expanded into a small float tile."""
+
+import numpy as np
+
+from wgr.genotypes.packed import PackedMatrix
+from wgr.genotypes.vector import count_bits
+from wgr.runtime.arrays import Array, Floats, Integers
+from wgr.runtime.jit import kernel
+
+CALLS_PER_WORD = 32
+LOW_BITS = np.uint64(0x5555_5555_5555_5555)
+"""The lower bit of each code in a word."""
+ONE = np.uint64(1)
+_SWAPPED = np.array(
+    [sum(3 << 2 * i for i in range(32) if not i >> s & 1) for s in range(5)], np.uint64
+)
+
+
+def by_sample(matrix: PackedMatrix) -> Array:
+    """A row of 64-bit words for each sample, 32 codes in each, padded with missing calls."""
+    words = matrix.chunks.codes.view(np.uint64)
+    n_chunks, n_variants, length = words.shape
+    out = np.empty((n_chunks * length * 32, -(-n_variants // CALLS_PER_WORD)), np.uint64)
+    _transpose(words, out)
+    return out[: matrix.shape[0]]
+
+
+def count_by_sample(matrix: PackedMatrix, code: int) -> Integers:
+    """How many variants have `code` in each sample."""
+    codes = matrix.chunks.codes
+    out = np.zeros((codes.shape[0], 4, codes.shape[2]), np.int32)
+    _tally(codes, np.uint8(0x55 * code), out)
+    return out.transpose(0, 2, 1).ravel()[: matrix.shape[0]]
+
+
+def add_shared_calls(left: PackedMatrix, right: PackedMatrix, out: Integers) -> None:
+    """Add to `out[i, k]` the variants called in both sample `i` of `left` and `k` of `right`."""
+    if left.counts.table[:, 3].any() or right.counts.table[:, 3].any():
+        _add_overlaps(_called_bits(left), _called_bits(right), out)
+    else:
+        out += left.shape[1]
+
+
+def expand(matrix: PackedMatrix, means: Floats, inverse_scales: Floats) -> Floats:
+    """Standardised calls, zero where missing, as float32 (n_variants, n_samples): for tiles."""
+    values = np.zeros((matrix.shape[1], 4), np.float32)
+    values[:, :3] = (np.arange(3) - means[:, None]) * inverse_scales[:, None]
+    codes = matrix.chunks.codes
+    out = np.empty((matrix.shape[1], codes.shape[0] * codes.shape[2] * 4), np.float32)
+    _look_up(codes, values, out)
+    return out[:, : matrix.shape[0]]
+
+
+def _called_bits(matrix: PackedMatrix) -> Array:
+    words = by_sample(matrix)
+    called = np.pad(~(words & words >> ONE) & LOW_BITS, ((0, 0), (0, words.shape[1] % 2)))
+    return np.ascontiguousarray(called[:, 0::2] | called[:, 1::2] << ONE)
+
+
+@kernel
+def _transpose(words: Array, out: Array) -> None:
+    n_chunks, n_variants, length = words.shape
+    squares = np.empty((32, length), np.uint64)
+    for chunk in range(n_chunks):
+        for column in range(out.shape[1]):
+            for r in range(32):
+                j = 32 * column + r
+                for w in range(length):
+                    squares[r, w] = words[chunk, j, w] if j < n_variants else ~np.uint64(0)
+            # Swapping the off-diagonal quarters at five scales transposes each 32 x 32 square.
+            for s in range(5):
+                shift, mask = np.uint64(2 << s), _SWAPPED[s]
+                for r in range(32):
+                    if not r >> s & 1:
+                        upper, lower = squares[r], squares[r + (1 << s)]
+                        for w in range(length):
+                            change = ((upper[w] >> shift) ^ lower[w]) & mask
+                            lower[w] ^= change
+                            upper[w] ^= change << shift
+            for w in range(length):
+                for r in range(32):
+                    out[32 * (chunk * length + w) + r, column] = squares[r, w]
+
+
+@kernel
+def _tally(codes: Array, pattern: int, out: Integers) -> None:
+    n_chunks, n_variants, length = codes.shape
+    # Two counts share each byte, so the loop runs on whole vectors and is emptied every 15 rows.
+    even, odd = np.zeros(length, np.uint8), np.zeros(length, np.uint8)
+    for chunk in range(n_chunks):
+        for j in range(n_variants):
+            row = codes[chunk, j]
+            for i in range(length):
+                same = np.uint8(~(row[i] ^ pattern))
+                same &= same >> 1
+                even[i] += same & 0x11
+                odd[i] += (same >> 2) & 0x11
+            if j % 15 == 14 or j == n_variants - 1:
+                for k in range(4):
+                    source, target, shift = odd if k & 1 else even, out[chunk, k], 2 * (k & 2)
+                    for i in range(length):
+                        target[i] += np.uint8(source[i] >> shift) & 15
+                for i in range(length):
+                    even[i] = odd[i] = 0
+
+
+@kernel
+def count_called(words: Array) -> Integers:
+    """The calls that are not missing in each row of `by_sample`."""
+    out = np.zeros(words.shape[0], np.int64)
+    for i in range(words.shape[0]):
+        for word in words[i]:
+            out[i] += count_bits(~(word & word >> ONE) & LOW_BITS)
+    return out
+
+
+@kernel
+def _add_overlaps(left: Array, right: Array, out: Integers) -> None:
+    for i in range(left.shape[0]):
+        for k in range(right.shape[0]):
+            total = 0
+            for w in range(left.shape[1]):
+                total += count_bits(left[i, w] & right[k, w])
+            out[i, k] += total
+
+
+@kernel
+def _look_up(codes: Array, values: Floats, out: Floats) -> None:
+    for chunk in range(codes.shape[0]):
+        for j in range(codes.shape[1]):
+            row, own, target = codes[chunk, j], values[j], out[j, 4 * chunk * codes.shape[2] :]
+            for i in range(row.size):
+                for k in range(4):
+                    target[np.uint64(4 * i + k)] = own[np.uint64((row[i] >> 2 * k) & 3)]

@@ -98,6 +98,23 @@ def principal_components(
     )
 
 
+def variance_table(components: Components, trait: Trait | None = None) -> pd.DataFrame:
+    """Each component's share of the genotypes, and `trait_explained` up to it.
+
+    `trait` is aligned with the samples that the components came from.
+    """
+    table = pd.DataFrame(
+        {
+            "component": components.names,
+            "eigenvalue": components.eigenvalues,
+            "genotype_share": components.shares,
+        }
+    )
+    if trait is not None:
+        table["cumulative_trait_r2"] = trait_explained(components.scores, trait)
+    return table
+
+
 def trait_explained(scores: Floats, trait: Trait) -> Floats:
     """Adjusted R2 of the trait on the first 1, 2, ... columns of `scores`, a row per cohort row."""
     design, y = scores[trait.rows], trait.values - trait.values.mean()

@@ -56,6 +56,11 @@ def find_duplicates(cohort: Cohort) -> Integers:
     return connect(n_samples, np.arange(n_samples), parents)
 
 
+def count_duplicates(labels: Integers) -> int:
+    """How many samples repeat an earlier one."""
+    return labels.size - np.unique(labels).size
+
+
 def _informative_panel(cohort: Cohort) -> tuple[Integers, Floats]:
     """Variants that tell samples apart, shuffled, and how often two samples differ at each."""
     rng = np.random.default_rng(0)

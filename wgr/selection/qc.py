@@ -120,6 +120,11 @@ def filter_samples(
     return out
 
 
+def autosomes_among(rows: Integers, cohort: Cohort, settings: Qc) -> Integers:
+    """The variants of `rows` that can show ancestry without showing sex."""
+    return rows[autosomal(cohort.variants, settings.x_chromosome)[rows]]
+
+
 def _out_of_range(settings: Qc, trait: Trait | None) -> tuple[str, Integers]:
     if trait is None:
         raise InputError("--trait-min and --trait-max need a trait: give --pheno and --trait.")
@@ -146,8 +151,7 @@ def _contradicts_sex(cohort: Cohort, x_chromosome: str) -> Flags:
 
 def _clean_autosomes(cohort: Cohort, settings: Qc) -> Cohort:
     """Rare and badly called variants would make false outliers and relatives."""
-    passed = filter_variants(cohort, settings).rows
-    return cohort[:, passed[autosomal(cohort.variants, settings.x_chromosome)[passed]]]
+    return cohort[:, autosomes_among(filter_variants(cohort, settings).rows, cohort, settings)]
 
 
 def _relatives(cohort: Cohort, settings: Qc, threshold: float) -> Pairs:

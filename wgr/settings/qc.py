@@ -43,6 +43,10 @@ class Qc(Settings):
     confirm_loss: Annotated[bool, Parameter(negative=())] = False
     """Go on even if a filter removes over half the samples or variants."""
 
+    @property
+    def needs_trait(self) -> bool:
+        return (self.trait_min, self.trait_max, self.transform) != (None, None, None)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.grm and self.max_relatedness is None:

@@ -33,6 +33,8 @@ def genetic(path, **options):
     "lines",
     [
         ["rs1 A 0.5"],
+        ["rs2 A NA", "rs1 A 0.5"],
+        ["POS #CHROM A1 BETA", "10.0 1.0 A 0.5"],
         ["SNP A1 mine", "rs1 A 0.5"],
         ["SNP A1 SCORE", "rs1 A 0.5"],
         ["1 rs1 10 A G 0.5"],

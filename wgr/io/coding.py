@@ -19,7 +19,7 @@ _CASE_WORDS = {"case", "cases", "affected", "disease", "diseased", "yes", "true"
 def code_trait(
     name: str, values: Array, trait_type: str | None, origin: Origin
 ) -> tuple[Floats, tuple[str, str] | None]:
-    """The values to analyse, NaN where missing, and how control and case were written, if binary."""
+    """The values to analyse, NaN where missing, and a binary trait's control and case."""
     if trait_type not in (None, "binary", "quantitative"):
         raise InputError(f"The trait type is 'binary' or 'quantitative', not {trait_type!r}.")
     if values.dtype == object:

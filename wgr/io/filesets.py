@@ -9,7 +9,7 @@ from pathlib import Path
 from wgr.runtime.errors import InputError
 
 SUFFIXES = (".bed", ".bim", ".fam")
-_FOREIGN = (".pgen", ".bgen", ".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
+FOREIGN_SUFFIXES = (".pgen", ".bgen", ".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
 
 
 def find_filesets(names: Iterable[str | Path]) -> list[tuple[Path, ...]]:
@@ -51,8 +51,8 @@ def _require(prefix: str, files: tuple[Path, ...]) -> None:
     if not absent:
         return
     stem = re.sub(r"\.(pvar|psam|sample)$", "", prefix)
-    for other in (prefix, *(stem + suffix for suffix in _FOREIGN)):
-        if other.endswith(_FOREIGN) and Path(other).is_file() and not files[0].exists():
+    for other in (prefix, *(stem + suffix for suffix in FOREIGN_SUFFIXES)):
+        if other.endswith(FOREIGN_SUFFIXES) and Path(other).is_file() and not files[0].exists():
             raise InputError(
                 f"{other} is not a bed fileset. Convert it once, then use --bfile "
                 f"converted/genotypes:\n  wgr convert {shlex.quote(other)} --out converted"

@@ -142,7 +142,7 @@ def _by_sample(
     weights: str | None = None,
 ) -> dict[str, Array]:
     """The values of cohort `rows` in files that have one record a sample."""
-    columns = {}
+    columns: dict[str, Array] = {}
     for file, names in wanted.items():
         text, own_rows = sources.read(file, names)
         typed = _typed(text, names, sources.files, labels, weights)

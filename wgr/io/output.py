@@ -59,14 +59,8 @@ def open_output(
     with _holding(folder):
         finish_publishing(folder)
         earlier = read_runs(folder).get(command)
-        same_inputs = earlier is not None and inputs is not None and earlier.inputs == inputs
-        if earlier and not (overwrite or same_inputs):
-            if any((folder / name).exists() for name in earlier.files):
-                raise InputError(
-                    f"{folder} holds {command} results{' from other inputs' if inputs else ''}. "
-                    "Choose another folder, or replace them with "
-                    f"{'--overwrite' if inputs else 'overwrite=True'}."
-                )
+        if earlier and not overwrite and any((folder / name).exists() for name in earlier.files):
+            _require_same_inputs(folder, command, earlier.inputs, inputs)
         staging = folder / STAGING
         staging.mkdir()
         try:
@@ -79,6 +73,20 @@ def open_output(
             raise
         finally:
             finish_publishing(folder)
+
+
+def _require_same_inputs(
+    folder: Path, command: str, earlier: str | None, inputs: str | None
+) -> None:
+    if inputs is None:
+        raise InputError(
+            f"{folder} already holds results. Choose another folder, or pass overwrite=True."
+        )
+    if inputs != earlier:
+        raise InputError(
+            f"{folder} holds results of `wgr {command}` from other inputs. Choose another --out, "
+            "or replace them with --overwrite."
+        )
 
 
 @contextmanager

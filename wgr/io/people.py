@@ -12,8 +12,10 @@ from wgr.io.columns import MinusNine, looks_numeric, typed_column
 from wgr.io.layout import Layout, read_layout
 from wgr.io.tables import MISSING, read_text_table
 
-_INDIVIDUAL = ("iid", "eid", "f.eid", "participant.eid", "id_2", "id", "sample_id", "sampleid")
-_INDIVIDUAL += ("sample id", "sample.id", "individual_id", "individual id", "sample", "individual")
+_INDIVIDUAL = (
+    *("iid", "eid", "f.eid", "participant.eid", "id_2", "id", "sample_id", "sampleid"),
+    *("sample id", "sample.id", "individual_id", "individual id", "sample", "individual"),
+)
 _FAMILY = ("fid", "id_1")
 _PEDIGREE = ("sid", "pat", "mat")
 

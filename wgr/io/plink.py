@@ -1,7 +1,6 @@
 """PLINK 1 filesets: a bed of genotypes, a bim of variants and a fam of samples."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,6 @@ BIM_COLUMNS = ("chromosome", "id", "cm", "position", "effect_allele", "other_all
 VARIANT_COLUMNS = ["chromosome", "position", "id", "effect_allele", "other_allele"]
 _DEFAULTS = {"father": "0", "mother": "0", "sex": "0", "phenotype": "-9", "cm": "0"}
 _SEXES = {"1": 1, "2": 2, "M": 1, "F": 2, "m": 1, "f": 2}
-log = logging.getLogger(__name__)
 
 
 def read_plink(prefix: str | Path, *more: str | Path) -> Cohort:
@@ -46,13 +44,14 @@ def read_plink(prefix: str | Path, *more: str | Path) -> Cohort:
     beds, tables = [], []
     for bed, bim, fam in filesets:
         if fam != first_fam and fam.read_bytes() != first_fam.read_bytes():
-            _require_same_samples(first_fam, samples, fam, _read_fam(fam))
+            require_same_samples(first_fam, samples, fam, _read_fam(fam))
         tables.append(_read_bim(bim))
         beds.append(_open_bed(bed, len(samples), len(tables[-1])))
     return Cohort.from_beds(beds, samples, pd.concat(tables, ignore_index=True))
 
 
-def _read_rows(path: Path, names: tuple[str, ...], wanted: list[str]) -> pd.DataFrame:
+def read_rows(path: Path, names: tuple[str, ...], wanted: Sequence[str]) -> pd.DataFrame:
+    """The `wanted` columns of a file that has `names`, no header and blanks between cells."""
     table = read_text_table(Layout(path, None, names), wanted)
     if table.empty:
         raise InputError(f"{path} is empty.")
@@ -60,13 +59,19 @@ def _read_rows(path: Path, names: tuple[str, ...], wanted: list[str]) -> pd.Data
 
 
 def _read_fam(path: Path) -> pd.DataFrame:
-    table = _read_rows(path, FAM_COLUMNS, ["FID", "IID", "sex", "phenotype"])
-    table["sex"] = table["sex"].map(_SEXES).fillna(0).astype(np.int8)
+    table = read_rows(path, FAM_COLUMNS, ["FID", "IID", "sex", "phenotype"])
+    table["sex"] = sex_codes(table["sex"])
+    table.attrs.clear()
     return table.reset_index(drop=True)
 
 
+def sex_codes(cells: pd.Series) -> pd.Series:
+    """1 for male, 2 for female and 0 for anything else."""
+    return cells.map(_SEXES).fillna(0).astype(np.int8)
+
+
 def _read_bim(path: Path) -> pd.DataFrame:
-    table = _read_rows(path, BIM_COLUMNS, VARIANT_COLUMNS)
+    table = read_rows(path, BIM_COLUMNS, VARIANT_COLUMNS)
     positions = np.nan_to_num(parse_numbers(table, "position"))
     wrong = (positions != np.floor(positions)) | (np.abs(positions) > 2**53)
     if wrong.any():
@@ -77,7 +82,7 @@ def _read_bim(path: Path) -> pd.DataFrame:
     return table
 
 
-def _require_same_samples(path: Path, own: pd.DataFrame, other: Path, theirs: pd.DataFrame) -> None:
+def require_same_samples(path: Path, own: pd.DataFrame, other: Path, theirs: pd.DataFrame) -> None:
     ids, other_ids = ((table["FID"] + " " + table["IID"]).to_numpy() for table in (own, theirs))
     if len(ids) != len(other_ids):
         difference = f"they have {len(ids):,} and {len(other_ids):,}"
@@ -138,7 +143,9 @@ def write_plink(
     batches
         Runs of variants, in order, as `wgr.genotypes.bed.encode` gives them.
     """
-    n_bytes = write_bed(Path(f"{prefix}.bed"), batches)
+    with Path(f"{prefix}.bed").open("wb") as bed:
+        bed.write(MAGIC)
+        n_bytes = sum(bed.write(rows.tobytes()) for rows in batches)
     if n_bytes != len(variants) * -(-len(samples) // 4):
         raise InputError(
             f"{n_bytes:,} bytes of genotypes do not fit {len(samples):,} samples and "
@@ -146,13 +153,6 @@ def write_plink(
         )
     Path(f"{prefix}.fam").write_text(format_rows(samples, FAM_COLUMNS), encoding="utf-8")
     Path(f"{prefix}.bim").write_text(format_rows(variants, BIM_COLUMNS), encoding="utf-8")
-
-
-def write_bed(path: Path, batches: Iterable[Array]) -> int:
-    """Write encoded rows, and return how many bytes they took."""
-    with path.open("wb") as file:
-        file.write(MAGIC)
-        return sum(file.write(np.ascontiguousarray(rows).data) for rows in batches)
 
 
 def format_rows(table: pd.DataFrame, names: tuple[str, ...]) -> str:

@@ -112,7 +112,7 @@ def _make_way(
     folder: Path, command: str, files: Collection[str], new: Collection[str]
 ) -> dict[str, str]:
     """New names for another command's files that are in the way; a subfolder moves together."""
-    renamed = {}
+    renamed: dict[str, str] = {}
     for top in sorted({_top(name) for name in files if name in new and (folder / name).exists()}):
         free = _free_name(folder, top, command)
         log.info("The %s of `wgr %s` is kept as %s.", top, command, folder / free)

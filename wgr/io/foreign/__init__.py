@@ -1,0 +1,1 @@
+"""Genotype formats that are converted to a bed fileset before use: pgen, BGEN and VCF."""

@@ -1,5 +1,7 @@
 """Least squares."""
 
+import sys
+
 import numpy as np
 
 from wgr.regression.basis import Basis
@@ -20,16 +22,27 @@ def fit_linear(design: Floats, y: Floats, weights: Floats | None = None) -> Fit:
     weights
         Each record's residual variance is inversely proportional to its weight.
     """
-    n, basis = len(y), Basis.of(design, weights)
-    require_records(n, basis.rank)
+    n = len(y)
+    basis, projection, residuals = _project(design, y, weights)
     weights = np.ones(n) if weights is None else weights
-    projection = basis.vectors.T @ (weights * y)
-    fitted = basis.vectors @ projection
-    squares = max(weights @ (y - fitted) ** 2, np.finfo(float).tiny)
+    squares = max(float(weights @ residuals**2), sys.float_info.min)
     covariance = np.eye(basis.rank) * squares / (n - basis.rank)
     log_likelihood = (np.log(weights).sum() - n * (np.log(2 * np.pi * squares / n) + 1)) / 2
     estimates = basis.in_design_units(projection, covariance)
-    return Fit(*estimates, float(log_likelihood), basis.rank + 1, fitted, n - basis.rank)
+    return Fit(*estimates, float(log_likelihood), basis.rank + 1, y - residuals, n - basis.rank)
+
+
+def adjust(
+    design: Floats, y: Floats, weights: Floats | None = None, *, name: str = "the trait"
+) -> tuple[Basis, Floats, Floats]:
+    """The design's basis, `y` along it, and the residuals, which must be more than rounding."""
+    basis, projection, residuals = _project(design, y, weights)
+    if np.abs(residuals).max() <= 1e-13 * np.abs(y).max() + 1e-9 * np.ptp(y):
+        raise InputError(
+            f"Nothing is left of {name} to explain: in these {len(y):,} records it is constant, "
+            "or the covariates fix it exactly. Check the trait and the list of covariates."
+        )
+    return basis, projection, residuals
 
 
 def require_records(n_records: int, n_coefficients: int) -> None:
@@ -39,3 +52,13 @@ def require_records(n_records: int, n_coefficients: int) -> None:
             f"{n_records:,} records are too few to estimate {n_coefficients:,} coefficients. "
             "Use more samples or fewer covariates."
         )
+
+
+def _project(design: Floats, y: Floats, weights: Floats | None) -> tuple[Basis, Floats, Floats]:
+    basis = Basis.of(design, weights)
+    require_records(len(y), basis.rank)
+    projection, residuals = np.zeros(basis.rank), y
+    for _ in range(2):  # A large mean leaves a trace after one pass.
+        change = (residuals if weights is None else weights * residuals) @ basis.vectors
+        projection, residuals = projection + change, residuals - basis.vectors @ change
+    return basis, projection, residuals

@@ -1,0 +1,19 @@
+"""How single variants are tested."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from wgr.settings.base import Settings
+
+
+@Parameter(group="Association")
+class Association(Settings):
+    allelic: Annotated[bool, Parameter(negative=())] = False
+    """Compare allele counts in cases and controls, without covariates."""
+    repeated: Annotated[bool, Parameter(negative=())] = False
+    """Allow several records a sample, and give each sample a random effect."""
+    weights: str | None = None
+    """Column of record weights, inversely proportional to the residual variance."""
+    report: bool = True
+    """Draw the Manhattan and QQ plots."""

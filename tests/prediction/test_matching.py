@@ -33,6 +33,7 @@ def table(*lines):
         ("0 0 m1 P A", "0 0 m1 A P", -1, "swapped_alleles"),
         ("1 5 rs1 A G", "1 5 rs1 A C", 0, "alleles_differ"),
         ("1 5 rs1 A G", "1 5 rs1 0 C", 0, "alleles_differ"),
+        ("1 5 rs1 C _", "1 5 rs1 0 G", 0, "alleles_differ"),
         ("1 5 rs1 A AT", "1 5 rs1 T TA", 0, "alleles_differ"),
         ("X 5 . A G", "23 5 . A G", 0, "absent"),
         ("0 0 m1 P A", "0 0 m2 P A", 0, "absent"),

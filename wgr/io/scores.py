@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from wgr.io.columns import looks_numeric
-from wgr.io.layout import Layout, read_layout
+from wgr.io.layout import Layout
 from wgr.io.sumstats import STATISTICS, log_ratios, read_sumstats
-from wgr.io.tables import cell_error, is_missing, parse_numbers
+from wgr.io.tables import MISSING, cell_error, is_missing, parse_numbers
 from wgr.io.variant_columns import (
-    HEADER_MARKS,
     SPELLINGS,
     Spellings,
     numbers,
+    open_variant_table,
     parse_variants,
     read_columns,
 )
@@ -54,7 +54,7 @@ def read_scores(path: str | Path) -> dict[str, pd.DataFrame]:
         are not additive have `weight_0`, `weight_1` and `weight_2`, one for each genotype, and
         haplotypes and interactions are marked `unsupported`.
     """
-    layout = read_layout(path, HEADER_MARKS)
+    layout = open_variant_table(path)
     header = _read_header(layout)
     keys = ("pgs_id", "omicspred_id", "pgs_name")
     stem = re.sub(r"(\.(txt|tsv|csv))?(\.b?gz)?$", "", layout.path.name)
@@ -87,7 +87,7 @@ def _is_plink_score(layout: Layout) -> bool:
         return False
     known = {name for own in (SPELLINGS, STATISTICS, _CATALOG) for n in own.values() for name in n}
     rest = {name.lower() for name in layout.names[2:]}
-    if looks_numeric(layout.names[2]):
+    if looks_numeric(layout.names[2]) or layout.names[2] in MISSING - {""}:
         return True
     return layout.names[1].lower() in SPELLINGS["effect_allele"] and not rest & (known | {"n"})
 
@@ -177,7 +177,7 @@ def _note_caveats(table: pd.DataFrame, names: dict[str, str], header: dict[str, 
 
 def read_frequencies(path: str | Path) -> pd.DataFrame:
     """Variants with a `frequency`, from PLINK's .afreq or .frq, or from summary statistics."""
-    layout = read_layout(path, HEADER_MARKS)
+    layout = open_variant_table(path)
     spellings: Spellings = {}
     if layout.find("alt_freqs", "alt1_freq"):
         spellings = {"effect_allele": SPELLINGS["alt"], "frequency": ("alt_freqs", "alt1_freq")}

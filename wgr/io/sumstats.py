@@ -5,12 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wgr.io.layout import read_layout
 from wgr.io.text import some
 from wgr.io.variant_columns import (
-    HEADER_MARKS,
     Spellings,
     numbers,
+    open_variant_table,
     parse_variants,
     read_columns,
     require,
@@ -50,7 +49,7 @@ def read_sumstats(path: str | Path) -> pd.DataFrame:
         file has none), `frequency`, `effect` (log odds for an odds ratio) and
         `neg_log_10_p_value`. The last three are NaN where the file has none.
     """
-    layout = read_layout(path, HEADER_MARKS)
+    layout = open_variant_table(path)
     table, names = read_columns(layout, STATISTICS)
     if not {"effect", "odds_ratio", "log_p", "p_value"} & set(names):
         raise InputError(

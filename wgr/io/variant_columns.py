@@ -1,11 +1,13 @@
 """The columns that name a variant, in every spelling that weights and statistics come in."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from wgr.io.layout import Layout
+from wgr.io.layout import Layout, read_layout
 from wgr.io.tables import cell_error, is_missing, parse_numbers, read_text_table
 from wgr.io.text import some
 from wgr.runtime.arrays import Array, Floats
@@ -33,7 +35,14 @@ SPELLINGS: Spellings = {
         *("eaf", "af1", "freq", "freq1", "af_allele2"),
     ),
 }
-HEADER_MARKS = frozenset((*SPELLINGS["id"], *SPELLINGS["effect_allele"], *SPELLINGS["chromosome"]))
+_HEADER_MARKS = frozenset((*SPELLINGS["id"], *SPELLINGS["effect_allele"], *SPELLINGS["chromosome"]))
+
+
+def open_variant_table(path: str | Path) -> Layout:
+    """The layout of a table of variants, with `Effect Allele` read as `Effect_Allele`."""
+    layout = read_layout(path, _HEADER_MARKS)
+    names = ["_".join(name.removeprefix("#").split()) for name in layout.names]
+    return replace(layout, names=tuple(names))
 
 
 def read_columns(layout: Layout, spellings: Spellings) -> tuple[pd.DataFrame, dict[str, str]]:

@@ -71,7 +71,7 @@ def count_earlier(codes: Integers) -> Integers:
 
 
 def _plain_chromosome(label: str) -> str:
-    plain = label.upper().removeprefix("CHR")
+    plain = label.upper().removeprefix("CHR").removesuffix(".0")
     return "MT" if plain == "M" else plain.lstrip("0") or "0"
 
 

@@ -116,10 +116,13 @@ def _look_up(codes: Codes, keys: Integers, wanted: Flags, *, first_of_twins: boo
     hits[0] = -1
     left = np.flatnonzero(wanted & (keys[:n] >= 0))
     index, rows = _index_target(codes, keys, left, first_of_twins)
+    half_seen = codes.alphabet.blank[[codes.effect[n + rows], codes.other[n + rows]]].any(axis=0)
     for first, second, swapped, flipped in _spellings(codes):
         if not left.size:
             break
         places = index.get_indexer(_entries(codes, keys[left], first[left], second[left]))
+        if flipped:  # Where the target has seen only G, a C is as likely its other allele.
+            places[np.append(half_seen, True)[places]] = -1
         found = left[places >= 0]
         hits[0, found], hits[1, found], hits[2, found] = rows[places[places >= 0]], swapped, flipped
         left = left[places < 0]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
 from wgr.prediction.alleles import count_earlier
-from wgr.prediction.matching import Matches, identify_variants, match_variants
+from wgr.prediction.matching import VARIANT_COLUMNS, Matches, identify_variants, match_variants
 from wgr.prediction.sums import Additive, additive_sums, expected_weights, genotype_sums
 from wgr.runtime.arrays import Flags, Floats
 from wgr.runtime.errors import InputError
@@ -78,7 +78,8 @@ def match_scores(
     settings
         How much loss is too much.
     """
-    target = identify_variants(cohort)
+    whole = np.array_equal(cohort.variant_rows, np.arange(len(cohort.all_variants)))
+    target = cohort.variants if whole else identify_variants(cohort)
     matched = [_match(name, variants, target) for name, variants in scores.items()]
     for score in matched:
         _check_losses(score, settings.min_match)
@@ -86,9 +87,14 @@ def match_scores(
 
 
 def _match(name: str, variants: pd.DataFrame, target: pd.DataFrame) -> MatchedScore:
-    def column(name: str) -> Floats:
-        return variants.reindex(columns=[name])[name].to_numpy(float)
+    def column(label: str) -> Floats:
+        return variants.reindex(columns=[label])[label].to_numpy(float)
 
+    if absent := [own for own in [*VARIANT_COLUMNS, "effect"] if own not in variants]:
+        raise InputError(f"The score {name} lacks the columns {', '.join(absent)}.")
+    if (wrong := ~(np.abs(column("effect")) < 1e150)).any():
+        first = variants[wrong].iloc[0]
+        raise InputError(f"{name}: {first['id']} has the effect {first['effect']}. Correct it.")
     weights = column("effect")[:, None] * np.arange(3)
     if _GENOTYPE_WEIGHTS[0] in variants:
         given = variants[_GENOTYPE_WEIGHTS].to_numpy(float)

@@ -3,6 +3,7 @@
 import gzip
 import json
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -61,10 +62,7 @@ def write_model(
     table = effects.reindex(columns=[*VARIANT_COLUMNS, *_FLOATS, *extras])
     # Shortest exact decimals, spelt once for both files.
     for name in _FLOATS:
-        values = table[name].to_numpy(float)
-        table[name] = np.where(
-            np.isnan(values), "NA", np.array(list(map(repr, values.tolist())), object)
-        )
+        table[name] = np.array(list(map(repr, table[name].to_numpy(float).tolist())), object)
     table.to_csv(folder / "effects.tsv", sep="\t", index=False, lineterminator="\n")
     catalog = table[list(_CATALOG_NAMES)].rename(columns=_CATALOG_NAMES)
     text = _catalog_header(description) + catalog.to_csv(sep="\t", index=False, lineterminator="\n")
@@ -108,7 +106,7 @@ def read_model(folder: Path) -> tuple[Description, pd.DataFrame, Floats | None]:
         draws = _read_draws(path := folder / "draws.npy", description.n_draws)
     except InputError:
         raise
-    except (ValueError, TypeError, EOFError, OverflowError, FileNotFoundError) as error:
+    except (ValueError, TypeError, EOFError, TokenError, SyntaxError, FileNotFoundError) as error:
         cause = describe_mistakes(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{path} is damaged: {cause}\nCopy or fit the model again.") from None
     return description, effects, draws
@@ -126,13 +124,13 @@ def _read_description(path: Path) -> Description:
 
 
 def _read_effects(path: Path, n_variants: int) -> pd.DataFrame:
-    effects = pd.read_csv(path, sep="\t", index_col=False, dtype=object, na_filter=False)
-    # Python's own conversion reads every float back exactly, on any version of pandas.
-    for name in effects.columns.intersection(_FLOATS):
-        cells = effects[name].to_numpy()
-        effects[name] = np.where(cells == "NA", np.nan, cells).astype(float)
-    for name in effects.columns.intersection(["position", "occurrence"]):
-        effects[name] = effects[name].to_numpy().astype(np.int64)
+    """NumPy's parser, unlike that of pandas 2, reads every float back exactly."""
+    numeric = dict.fromkeys(_FLOATS, "f8") | {"position": "i8", "occurrence": "i8"}
+    with path.open(encoding="utf-8-sig") as file:
+        types = [(name, numeric.get(name, "O")) for name in file.readline().split()]
+        effects = pd.DataFrame(
+            np.loadtxt(file, types, comments=None, delimiter="\t", quotechar='"', ndmin=1)
+        )
     if len(effects) != n_variants:
         raise ValueError(f"it has {len(effects):,} variants, and model.json says {n_variants:,}.")
     return effects

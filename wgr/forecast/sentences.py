@@ -22,7 +22,7 @@ def describe_forecast(forecast: Forecast) -> list[str]:
     if test := fit.backtest:
         sentences.append(
             f"From the smaller sizes alone, the curve predicted {test.predicted:.3f} at "
-            f"{n:,.0f}, an error of {test.error:+.0%}."
+            f"{n:,.0f}, an error of {test.error:+z.0%}."
         )
     return sentences
 
@@ -55,9 +55,10 @@ def _plateau(forecast: Forecast) -> str:
 
 
 def _band(estimate: Estimate) -> str:
-    return f"{estimate.r2:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"
+    r2, low, high = (f"{own:.3f}" for own in (estimate.r2, estimate.low, estimate.high))
+    return r2 if low == high else f"{r2} ({low} to {high})"
 
 
 def _reach(forecast: Forecast, n: float) -> str:
     beyond = n > VALIDATED_REACH * forecast.series.n[-1]
-    return " (unvalidated: over four times the largest size measured)" if beyond else ""
+    return "; this is unvalidated, at over four times the largest size" if beyond else ""

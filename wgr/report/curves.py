@@ -12,6 +12,11 @@ from wgr.forecast.fitting import VALIDATED_REACH
 from wgr.report.projections import label_sizes
 from wgr.report.style import COLOURS, GREY, literal, new_figure
 
+QUESTIONS = {
+    "reselect": "What if we recruit more people?",
+    "fixed": "How far can this SNP set go?",
+}
+"""What each design answers."""
 _LABELS = {
     "sqrt": "Square-root curve",
     "hyperbola": "Hyperbola",

@@ -58,7 +58,9 @@ def project_cohort(
         architecture = _architecture(markers, h2, fractions, variances)
         spectrum = None if eigenvalues is None else Spectrum(np.maximum(eigenvalues, 0), markers)
         theories = _theories(architecture, min(segments, markers), spectrum)
-        curves |= {name: np.array([r2(n) for n in sizes]) for name, r2 in theories.items()}
+        # The last size is infinite, where every theory reaches the heritability.
+        for name, theory in theories.items():
+            curves[name] = np.array([*map(theory, sizes[:-1]), architecture.h2])
     wide = pd.DataFrame(curves, index=pd.Index(sizes, name="n"))
     rows = wide.reset_index().melt("n", var_name="curve", value_name="r2")
     rows["status"] = [

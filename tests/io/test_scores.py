@@ -86,6 +86,12 @@ def test_a_variant_listed_twice_adds_both_weights(file):
     assert genetic(file("rs2 A 1", "rs2 G 10")) == pytest.approx([2, 11, 20, 20])
 
 
+def test_a_variant_with_no_call_adds_the_same_whichever_allele_is_counted(file):
+    swapped = COHORT.variants.assign(effect_allele="G", other_allele="A")
+    for cohort in (COHORT, Cohort.from_array(2 - COHORT.to_numpy(), variants=swapped)):
+        assert predict(cohort[3:], file("rs1 A 3")).predictions["genetic"].tolist() == [3]
+
+
 def test_two_scores_of_opposite_alleles_are_the_same_alone_as_together(file):
     header = "rsID effect_allele effect_weight allelefrequency_effect"
     paths = [file(header, "rs1 A 1 0.4", name="a.txt"), file(header, "rs1 G 2 0.1", name="g.txt")]

@@ -64,6 +64,12 @@ def test_evaluate_reports_on_predictions_without_naming_anyone(study, tmp_path, 
     assert "<b>y" not in page
 
 
+def test_two_predictions_for_one_person_are_refused(study, tmp_path, capsys):
+    (tmp_path / "twice.tsv").write_text("IID\tscore\nperson1\t1\nperson1\t2\n")
+    assert wgr("evaluate --predictions twice.tsv --pheno pheno.tsv --trait ill") == 2
+    assert "line 3, column IID: 'person1' comes again" in capsys.readouterr().err
+
+
 def test_predict_with_nothing_to_score_with_is_a_users_mistake(study, capsys):
     assert wgr("predict --bfile cohort --out p") == 2
     assert "--model or --score" in capsys.readouterr().err

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wgr.runtime.errors import InputError
 from wgr.settings.evaluate import Evaluating
 from wgr.settings.inputs import Job, TraitFiles
 
@@ -24,13 +25,18 @@ def evaluate(
     from wgr.cli.job import running
     from wgr.io.inputs import load_trait
     from wgr.io.people import PeopleFile
-    from wgr.io.tables import parse_numbers
+    from wgr.io.tables import cell_error, parse_numbers
 
+    if files.pheno is None:
+        raise InputError("Give the phenotypes to evaluate against, with --pheno and --trait.")
     with running("evaluate", job, predictions, files, settings) as output:
         file = PeopleFile.open(predictions, prefix="SCORE")
         chosen = api.choose_columns(file.columns, settings.columns).values()
         names = list(dict.fromkeys(name for own in chosen for name in own.values()))
-        text = file.read(names)
+        text = file.read(names).drop_duplicates()
+        if (again := text.duplicated(file.ids).to_numpy()).any():
+            problem = "comes again with other values. Give one row a person."
+            raise cell_error(text, "IID", int(again.argmax()), problem)
         advice = "If the column is not a score, name those that are in --columns."
         table = text.assign(**{name: parse_numbers(text, name, advice) for name in names})
         trait = load_trait(

@@ -85,7 +85,7 @@ class Moments:
     def liability_r2(self, prevalence: float | None = None) -> Floats:
         """For a 0/1 trait, `r2` on the liability scale. Default prevalence: the sample's."""
         share = float(self.trait_mean[0, 0])
-        return to_liability_scale(self.r2, prevalence or share, share)
+        return np.clip(to_liability_scale(self.r2, prevalence or share, share), 0, 1)
 
 
 def to_liability_scale(r2: Floats, prevalence: float, case_share: float) -> Floats:

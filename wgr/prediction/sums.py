@@ -12,6 +12,8 @@ from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.threads import slices
 
 _DECODED_CALLS = 2**21
+_NO_CALLS = 1.0
+"""The mean of a variant with no call: the only one that is the same for either allele."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ def additive_sums(cohort: Cohort, terms: Sequence[Additive]) -> list[Floats]:
             columns, given = own[part] - batch.start, term.means[part]
             weights = np.zeros((matrix.shape[1], term.weights.shape[1]))
             weights[columns] = term.weights[part]
-            means = matrix.counts.means
+            means = np.where(matrix.counts.called, matrix.counts.means, _NO_CALLS)
             means[columns] = np.where(np.isnan(given), means[columns], given)
             offset = (means[:, None] * weights).sum(axis=0)
             total.add(matrix.centred_at(means).times(weights) + offset)
@@ -79,7 +81,8 @@ def genotype_sums(cohort: Cohort, rows: Integers, weights: Floats, means: Floats
     for block in slices(rows.size, max(1, _DECODED_CALLS // max(len(cohort), 1))):
         copies = cohort[:, rows[block]].to_numpy()
         missing = np.isnan(copies)
-        own_means = np.nansum(copies, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+        called = (~missing).sum(axis=0)
+        own_means = np.where(called, np.nansum(copies, axis=0) / np.maximum(called, 1), _NO_CALLS)
         frequencies = np.where(np.isnan(means[block]), own_means, means[block]) / 2
         table = np.column_stack([weights[block], expected_weights(weights[block], frequencies)])
         total += table[np.arange(len(table)), np.where(missing, 3, copies).astype(int)].sum(axis=1)

@@ -86,6 +86,11 @@ def _draw_quantiles(axes: Axes, quantiles: pd.DataFrame, *, binary: bool) -> Non
         x = own["quantile"] + 0.5 * ((place + 0.5) / len(names) - 0.5)
         handles += axes.plot(x, own["effect"], "o")
         axes.vlines(x, own["low"], own["high"], color=handles[-1].get_color())
+    if binary:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        narrow = quantiles["high"].max() < 30 * quantiles["low"].min()
+        axes.yaxis.set_minor_formatter("{x:g}" if narrow else "")
     axes.axhline(int(binary), ls=":", color=GREY)
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes.set(xlabel="Quantile of the score", ylabel="Odds ratio" if binary else "Difference")

@@ -34,7 +34,7 @@ def as_matrix(pairs, size):
 
 
 @pytest.mark.parametrize(
-    ("n", "p", "missing"), [(300, 80, 0), (9001, 60, 0.004), (200, 1100, 0.25), (7, 50, 0.3)]
+    ("n", "p", "missing"), [(300, 80, 0), (33_001, 60, 0.004), (200, 1100, 0.25), (7, 50, 0.3)]
 )
 @pytest.mark.parametrize("threshold", [0.0501, 0.8001])
 def test_r2_is_the_correlation_over_samples_called_at_both(n, p, missing, threshold):
@@ -46,6 +46,14 @@ def test_r2_is_the_correlation_over_samples_called_at_both(n, p, missing, thresh
     np.fill_diagonal(expected, 0)
     pairs = linked_pairs(on_map(copies, positions, chromosomes), threshold, 30)
     np.testing.assert_allclose(as_matrix(pairs, p), expected * (expected >= threshold), atol=1e-6)
+
+
+def test_linkage_in_only_the_last_samples_is_found():
+    copies = np.zeros((40_000, 3))
+    copies[-50:] = 2, 2, 1
+    copies[:20, 2] = np.nan
+    pairs = linked_pairs(on_map(copies), 1, 250)
+    assert pairs.values.tolist() == [1, 1, 1]
 
 
 def test_overlapping_sets_merge_and_unplaced_variants_stand_alone():

@@ -107,6 +107,14 @@ def test_relationships(plink, name):
     np.testing.assert_allclose(pairs.values, expected[pairs.first, pairs.second], atol=1e-5)
 
 
+def test_a_gcta_file_removes_the_same_relatives_as_computing_them(plink):
+    cohort = panel("human_1kg_eur")
+    out = plink(2, "human_1kg_eur", "--make-grm-bin", cohort)
+    computed = filter_samples(cohort, Qc(max_relatedness=0.08)).rows
+    assert 0.5 * len(cohort) < computed.size < len(cohort)
+    assert np.array_equal(filter_samples(cohort, Qc(max_relatedness=0.08, grm=out)).rows, computed)
+
+
 @pytest.mark.parametrize("name", COHORTS)
 def test_principal_components(plink, name):
     cohort = panel(name)

@@ -174,7 +174,7 @@ def _among(trait: Trait, rows: Integers) -> Trait:
 
 
 def _removed_by(filtered: Filtered) -> Array:
-    return np.where(filtered.reasons == "", None, filtered.reasons)
+    return np.where(filtered.reasons == "", np.array(None), filtered.reasons)
 
 
 def _variant_table(

@@ -83,7 +83,7 @@ def _transpose(words: Array, out: Array) -> None:
 
 
 @kernel
-def _tally(codes: Array, pattern: int, out: Integers) -> None:
+def _tally(codes: Array, pattern: np.uint8, out: Integers) -> None:
     n_chunks, n_variants, length = codes.shape
     # Two counts share each byte, so the loop runs on whole vectors and is emptied every 15 rows.
     even, odd = np.zeros(length, np.uint8), np.zeros(length, np.uint8)

@@ -70,7 +70,7 @@ def quality_figure(
     )
     for own, (measure, unit, values, table) in zip(axes, panels, strict=False):
         kept = table["removed_by"].isna()
-        edges = np.linspace(0, max(values.max(), 0.01), 41)
+        edges = np.linspace(0, max(values.max(), 0.01), 41).tolist()
         parts = [values[kept].dropna().to_numpy(), values[~kept].dropna().to_numpy()]
         own.hist(parts, edges, stacked=True, label=["Kept", "Removed"])
         own.set(xlabel=measure, ylabel=unit)

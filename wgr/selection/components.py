@@ -137,7 +137,8 @@ def _sum_batches(
         return matrix.times(weights_of(matrix, own))
 
     size = int(np.clip(_BATCH_CALLS // max(len(cohort), 1), 256, 2048))
-    batches, total = slices(cohort.shape[1], size), np.zeros(())
+    batches = slices(cohort.shape[1], size)
+    total: Floats = np.zeros(1)
     for wave in slices(len(batches), 2 * thread_budget()):
         total = sum(parallel_map(multiply, batches[wave]), total)
     return total

@@ -10,7 +10,7 @@ from wgr.genotypes.concordance import SCREEN_WORDS, link_concordant, sort_by_cal
 from wgr.genotypes.samplewise import CALLS_PER_WORD, by_sample, count_called
 from wgr.runtime.arrays import Array, Floats, Integers
 from wgr.runtime.progress import step
-from wgr.runtime.threads import parallel_map, slices, stop_if_cancelled
+from wgr.runtime.threads import parallel_map, slices
 from wgr.selection.graph import connect
 from wgr.selection.subsample import at_most
 
@@ -44,21 +44,33 @@ def find_duplicates(cohort: Cohort) -> Integers:
     order = order[called[order] >= limits[1]]
     n_direct = min(order.size, _DIRECT_COMPARISONS // n_samples)
     link_concordant(words, order, n_direct, order.size, *limits, parents)
+    links = [_links(parents)]
     if n_direct < order.size:
-        call_rates = called[order[n_direct:]] / panel.size
-        n_bands = _bands_needed(call_rates, typical)
+        n_bands = _bands_needed(called[order[n_direct:]] / panel.size, typical)
+        whole_words = words[:, : panel.size // CALLS_PER_WORD]
+
+        def compare_neighbours(band: int) -> Integers:
+            own = np.arange(n_samples)
+            link_concordant(
+                words, sort_by_calls(whole_words, band), n_samples, _NEIGHBOURS, *limits, own
+            )
+            advance(1)
+            return _links(own)
+
         with step("Finding duplicates", n_bands) as advance:
-            for band in range(n_bands):
-                stop_if_cancelled()
-                order = sort_by_calls(words[:, : panel.size // CALLS_PER_WORD], band)
-                link_concordant(words, order, n_samples, _NEIGHBOURS, *limits, parents)
-                advance(1)
-    return connect(n_samples, np.arange(n_samples), parents)
+            links += parallel_map(compare_neighbours, range(n_bands))
+    first, second = np.hstack(links)
+    return connect(n_samples, first, second)
 
 
 def count_duplicates(labels: Integers) -> int:
     """How many samples repeat an earlier one."""
     return labels.size - np.unique(labels).size
+
+
+def _links(parents: Integers) -> Integers:
+    children = np.flatnonzero(parents != np.arange(parents.size))
+    return np.array([children, parents[children]], np.int32)
 
 
 def _informative_panel(cohort: Cohort) -> tuple[Integers, Floats]:

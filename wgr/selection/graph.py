@@ -24,7 +24,7 @@ class Pairs(NamedTuple):
 
 def connect(size: int, first: Integers, second: Integers) -> Integers:
     """Number the connected sets from 0, in order of their first member."""
-    roots = _roots(size, first.astype(np.int32), second.astype(np.int32))
+    roots = _roots(size, first.astype(np.int64), second.astype(np.int64))
     return (np.cumsum(roots == np.arange(size)) - 1)[roots]
 
 
@@ -43,7 +43,7 @@ def claim(size: int, pairs: Pairs, order: Integers) -> Integers:
 def _roots(size: int, first: Integers, second: Integers) -> Integers:
     parents = np.arange(size)
     for i in range(first.size):
-        link(parents, np.int64(first[i]), np.int64(second[i]))
+        link(parents, first[i], second[i])
     for i in range(size):
         parents[i] = root_of(parents, i)
     return parents

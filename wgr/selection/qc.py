@@ -8,6 +8,7 @@ import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
 from wgr.genotypes.packed import Counts
+from wgr.io.relationships import read_relationships
 from wgr.io.trait import Trait
 from wgr.runtime.arrays import Array, Flags, Integers
 from wgr.runtime.errors import InputError
@@ -111,7 +112,7 @@ def filter_samples(
         panel = _clean_autosomes(cohort[out.rows], settings)
         scores = principal_components(panel, settings.pcs or _OUTLIER_COMPONENTS, seed).scores
         rule = f"over {settings.pc_outliers:g} SD out on one of {scores.shape[1]} components"
-        out.remove("pc-outliers", rule, (abs(scores) > settings.pc_outliers).any(axis=1), confirmed)
+        out.remove("pc-outliers", rule, abs(scores).max(axis=1) > settings.pc_outliers, confirmed)
     if settings.max_relatedness is not None:
         pairs = _relatives(cohort[out.rows], settings, settings.max_relatedness)
         recorded = np.isin(out.rows, trait.rows if trait else [])
@@ -157,6 +158,4 @@ def _clean_autosomes(cohort: Cohort, settings: Qc) -> Cohort:
 def _relatives(cohort: Cohort, settings: Qc, threshold: float) -> Pairs:
     if settings.grm is None:
         return related_pairs(_clean_autosomes(cohort, settings), threshold)
-    from wgr.io.relationships import read_relationships
-
     return Pairs(*read_relationships(settings.grm, cohort.samples, threshold))

@@ -44,7 +44,8 @@ def relationship_tile(left: Cohort, right: Cohort, counts: Counts) -> Floats:
         tiles = [expand(matrix, means[own], inverse_scales[own]) for matrix in matrices]
         sums += tiles[0].T @ tiles[-1]
         add_shared_calls(matrices[0], matrices[-1], shared)
-    return sums / np.maximum(shared, 1).astype(np.float32)
+    sums /= np.maximum(shared, 1)
+    return sums
 
 
 def related_pairs(cohort: Cohort, threshold: float) -> Pairs:

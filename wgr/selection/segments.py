@@ -51,7 +51,7 @@ def ld_spectrum(cohort: Cohort, seed: int = 0) -> Floats:
         columns = unit_columns(sample[:, runs[run]])
         values = np.linalg.eigvalsh((columns @ columns.T).astype(float))
         # Sampling noise spreads eigenvalues apart; draw them in to the spread of the true r2.
-        seen = values @ values
+        seen = float(values @ values)
         true = _true_r2(seen, values.size, len(sample))
         shrinkage = np.sqrt(min(1, true / max(seen - values.size, 1e-12)))
         return np.maximum(1 + shrinkage * (values - 1), 0)

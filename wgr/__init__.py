@@ -6,10 +6,19 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that `wgr --help` need not wait for numba.
-_PUBLIC = {
-    "Cohort": "wgr.genotypes.cohort",
-    "InputError": "wgr.runtime.errors",
+_MODULES = {
+    "wgr.api.fit": ["Fit", "fit"],
+    "wgr.api.heritability": ["Heritability", "heritability"],
+    "wgr.genotypes.cohort": ["Cohort"],
+    "wgr.io.plink": ["read_plink"],
+    "wgr.prediction.model": ["Model"],
+    "wgr.runtime.errors": ["InputError"],
+    "wgr.settings.priors": [
+        *("BRR", "BayesA", "BayesB", "BayesC", "BayesR", "Lasso"),
+        *("Beta", "Gamma", "Variance"),
+    ],
 }
+_PUBLIC = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_PUBLIC)
 
 

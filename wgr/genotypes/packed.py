@@ -10,6 +10,7 @@ from wgr.genotypes.products import combine_columns, dot_digits, gram_block
 from wgr.genotypes.repack import list_missing
 from wgr.genotypes.vector import GROUP, MAX_CHUNK
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
+from wgr.runtime.progress import Advance, unseen
 from wgr.runtime.threads import parallel_map, slices, thread_budget
 
 _MAX_LISTED_SHARE = 1 / 40
@@ -152,7 +153,7 @@ class PackedMatrix:
         parallel_map(multiply, slices(n_chunks, -(-n_chunks // thread_budget())))
         return out.T.reshape(self.shape[0], *weights.shape[1:])
 
-    def gram_blocks(self, size: int) -> Floats:
+    def gram_blocks(self, size: int, advance: Advance = unseen) -> Floats:
         """The diagonal blocks of X'X, float32, (n_blocks, size, size); the last is zero-padded."""
         blocks = slices(self.shape[1], size)
         gram = np.zeros((len(blocks), size, size), np.float32)
@@ -160,6 +161,7 @@ class PackedMatrix:
         def fill(block: slice) -> None:
             width = block.stop - block.start
             gram_block(self.chunks, block.start, width, gram[block.start // size])
+            advance(width)
 
         parallel_map(fill, blocks)
         return gram

@@ -11,6 +11,10 @@ Display = Callable[[str, float], AbstractContextManager[Advance]]
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
+def unseen(amount: float, total: float | None = None) -> None:
+    """Progress that nobody watches."""
+
+
 @contextmanager
 def shown_by(display: Display | None) -> Iterator[None]:
     """Send the steps inside this block to `display`."""
@@ -26,7 +30,7 @@ def step(description: str, total: float) -> Iterator[Advance]:
     """A step of `total` units of work. Steps nested inside it are not shown."""
     display = _display.get()
     if display is None:
-        yield lambda amount, total=None: None
+        yield unseen
         return
     with display(description, total) as advance, shown_by(None):
         yield advance

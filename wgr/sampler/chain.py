@@ -18,7 +18,7 @@ from wgr.sampler.scales import Variances, accept, vague_scale_prior
 from wgr.sampler.state import Stateful
 from wgr.settings.priors import Variance
 
-PERSON = "person"
+PERSON = "IID"
 """The name of the random effect that repeated records bring."""
 
 
@@ -68,9 +68,6 @@ class Chain(Stateful):
             for _ in range(count):
                 stop_if_cancelled()
                 yield self._step(helpers)
-        before = self.markers.genetic
-        self.markers.recompute()
-        self.residual -= self._by_record(self.markers.genetic - before)
 
     def _step(self, helpers: Executor) -> bool:
         ordinary = not (self.markers.has_ridge and self.sweeps % 2)

@@ -19,13 +19,15 @@ from wgr.sampler.sweep import Blocks
 _RIDGE_ACCEPTANCE = 0.4
 _LEVEL_PRIOR = Density(SHAPE, SHAPE)
 """Without a shared level, many sets' priors would add up to a strong one on heritability."""
+_MOST_DRIFT = 50
+"""How many sweeps' rounding error the genetic values may gather before they are recomputed."""
 _NO_UNIFORMS = np.empty(0)
 
 
 class SetEffects(Stateful):
     """One set's effects, with `genetic` kept equal to its matrix times them."""
 
-    changing = ("effects", "components", "genetic", "prior", "ridge_step")
+    changing = ("effects", "components", "genetic", "drift", "prior", "ridge_step")
 
     def __init__(self, blocks: Blocks, prior: MarkerPrior, markers: "Markers") -> None:
         self.blocks, self.prior, self.markers = blocks, prior, markers
@@ -33,7 +35,7 @@ class SetEffects(Stateful):
         self.effects, self.genetic = np.zeros(n_variants), np.zeros(n_samples)
         self.components = np.zeros(n_variants, np.int8)
         self.moments = np.zeros((3, n_variants))
-        self.ridge_step = 0.3
+        self.ridge_step, self.drift = 0.3, 0.0
 
     def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
@@ -81,8 +83,12 @@ class SetEffects(Stateful):
     def _adopt(self, drawn: Drawn, residual: Floats, after: Floats) -> None:
         self.effects, self.components = drawn.effects, drawn.components
         residual += self.genetic
-        # An empty model is exactly zero, or the scale move would regress on rounding error.
-        self.genetic = residual - after if self.components.any() else np.zeros(after.size)
+        self.drift += 1
+        # An empty model must be exactly zero, or the scale move would regress on rounding error.
+        if self.drift > _MOST_DRIFT or not self.components.any():
+            self.genetic, self.drift = self.blocks.matrix.times(self.effects), 0.0
+        else:
+            self.genetic = residual - after
         residual -= self.genetic
 
     def log_ratio(self, factor: float) -> float:
@@ -91,6 +97,7 @@ class SetEffects(Stateful):
     def rescale(self, c: float) -> None:
         self.effects, self.genetic = self.effects * c, self.genetic * c
         self.prior.rescale(c * c)
+        self.drift *= abs(c)
 
 
 class Markers(Stateful):
@@ -157,8 +164,3 @@ class Markers(Stateful):
             own.rescale(c)
         if self.has_level:
             self.level *= c * c
-
-    def recompute(self) -> None:
-        """Clear the rounding error that sweeps leave in the genetic values."""
-        for own in self.sets:
-            own.genetic = own.blocks.matrix.times(own.effects)

@@ -9,7 +9,7 @@ from wgr.sampler.chain import Start
 from wgr.settings.fit import Sampling
 
 ROUND = 50
-"""The most sweeps between recomputing the residual, and between chances to save a checkpoint."""
+"""The most sweeps between chances to save a checkpoint."""
 _MOST_BATCHES = 16
 _DISPERSED = (Start(0.3, 0.01), Start(0.7, 0.5), Start(0.1, 0.1), Start(0.9, 0.002))
 

@@ -62,14 +62,18 @@ class Problem:
         return self.whitening.T @ self.design.T
 
     @cached_property
+    def adjusted_variance(self) -> float:
+        """The variance of the values after the covariates."""
+        adjusted = self.values - self.basis @ self.weighted(self.values) @ self.basis
+        return float(adjusted @ adjusted) / (self.values.size - len(self.basis))
+
+    @cached_property
     def trait_variance(self) -> float:
         """The variance that the default priors divide among the terms."""
         if self.binary:
             return 1.0
-        if self.priors.defaults == "bglr":
-            return float(self.values.var(ddof=1))
-        adjusted = self.values - self.basis @ self.weighted(self.values) @ self.basis
-        return float(adjusted @ adjusted) / (self.values.size - len(self.basis))
+        bglr = self.priors.defaults == "bglr"
+        return float(self.values.var(ddof=1)) if bglr else self.adjusted_variance
 
     def expected_variance(self, term: Term, parts: int = 1) -> float:
         """The variance that the default priors expect of a term, or of each of its `parts`."""

@@ -17,6 +17,7 @@ from wgr.genotypes.chunks import (
 from wgr.genotypes.packed import PackedMatrix
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
+from wgr.runtime.progress import Advance, unseen
 from wgr.runtime.threads import thread_budget
 from wgr.sampler.barrier import abandon, meet, new_barrier
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
@@ -36,8 +37,8 @@ class Blocks:
     """x'x for each column."""
 
     @classmethod
-    def of(cls, matrix: PackedMatrix) -> Self:
-        gram = matrix.gram_blocks(min(128, matrix.shape[1]))
+    def of(cls, matrix: PackedMatrix, advance: Advance = unseen) -> Self:
+        gram = matrix.gram_blocks(min(128, matrix.shape[1]), advance)
         squares = gram.diagonal(axis1=1, axis2=2).ravel()[: matrix.shape[1]]
         return cls(matrix, gram, squares.astype(np.float64))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from cyclopts import Parameter
 from pydantic import Field, model_validator
@@ -48,6 +48,19 @@ class Records(Settings):
     """Column of record weights, inversely proportional to the residual variance."""
     prevalence: Share | None = None
     """A binary trait's prevalence in the population, if cases were over-sampled."""
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """The random effects but the person's, which repeated records bring anyway."""
+        return tuple(name for name in dict.fromkeys(self.random) if name.upper() != "IID")
+
+    def columns(self, *others: str) -> dict[str, Any]:
+        """The arguments with which `load_trait` reads these columns, and `others` as labels."""
+        return {
+            "factors": list(dict.fromkeys([*self.factors, *others])),
+            "weights": self.weights,
+            "repeated": self.repeated or "IID" in map(str.upper, self.random),
+        }
 
 
 @Parameter(group="Model")

@@ -1,0 +1,115 @@
+"""The packed, blocked, threaded sweep against the single-site sampler in plain NumPy."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.stats import norm, truncnorm
+from support import random_copies, standardise
+
+from wgr import Cohort
+from wgr.runtime.threads import limit_threads
+from wgr.sampler.draw import Given, Slab, log_evidence
+from wgr.sampler.probit import draw_liabilities
+from wgr.sampler.sweep import Blocks
+
+
+def plain_sweep(X, residual, given):
+    (variances, multipliers, proportions, pi), effects, noise, normals, uniforms, backwards = given
+    effects, residual = effects.copy(), residual.copy()
+    moments, evidence = np.empty((3, effects.size)), 0
+    for j in range(effects.size)[:: -1 if backwards else 1]:
+        x = X[:, j]
+        residual += x * effects[j]
+        product, squares, prior = x @ residual, x @ x, variances[j % variances.size] * multipliers
+        log_factors = norm.logpdf(product, 0, np.sqrt(squares * (noise + squares * prior)))
+        log_factors -= norm.logpdf(product, 0, np.sqrt(squares * noise))
+        with np.errstate(divide="ignore"):
+            log_weights = np.append(np.log(pi * proportions) + log_factors, np.log(1 - pi))
+        evidence += np.logaddexp.reduce(log_weights)
+        weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
+        spreads = np.append(noise / (squares + noise / prior), 0)
+        means = spreads * product / noise
+        moments[:, j] = weights @ means, weights @ (means**2 + spreads), 1 - weights[-1]
+        k = np.searchsorted(weights.cumsum(), uniforms[j])
+        effects[j] = means[k] + np.sqrt(spreads[k]) * normals[j]
+        residual -= x * effects[j]
+    return effects, residual, moments, evidence
+
+
+def slab_of(model, p, rng):
+    one = np.ones(1)
+    return {
+        "ridge": Slab(np.array([1e-3]), one, one, 1.0),
+        "spike": Slab(rng.exponential(0.01, p), one, one, 0.2),
+        "mixture": Slab(np.array([0.05]), np.array([0.01, 0.1, 1]), np.array([0.5, 0.3, 0.2]), 0.4),
+    }[model]
+
+
+def packed_sweep(blocks, residual, given, threads=1):
+    with limit_threads(threads), ThreadPoolExecutor(2) as helpers:
+        return blocks.sweep(given, residual, helpers)
+
+
+@pytest.mark.parametrize("model", ["ridge", "spike", "mixture"])
+@pytest.mark.parametrize(
+    ("n", "p", "missing", "backwards"),
+    [(101, 7, 0, False), (5003, 300, 0.01, True), (700, 257, 0.25, False)],
+)
+def test_packed_sweep_matches_its_plain_twin(model, n, p, missing, backwards):
+    rng = np.random.default_rng(n)
+    copies = random_copies(n, p, missing, rng)
+    copies[:, 1::2] = np.where(rng.random((n, p // 2)) < 0.8, copies[:, :-1:2], copies[:, 1::2])
+    X, effects = standardise(copies), 0.05 * rng.standard_normal(p) * (rng.random(p) < 0.3)
+    residual = rng.standard_normal(n) + 0.8 * X[:, 3]
+    slab = slab_of(model, p, rng)
+    given = Given(slab, effects, 0.9, rng.standard_normal(p), rng.random(p), backwards)
+    blocks = Blocks.of(Cohort.from_array(copies).pack())
+
+    drawn, after = packed_sweep(blocks, residual, given)
+    effects, residual, moments, evidence = plain_sweep(X, residual, given)
+    posterior_sd = 1 / np.sqrt(n)
+    np.testing.assert_allclose(drawn.effects, effects, atol=2e-3 * posterior_sd)
+    np.testing.assert_array_equal(drawn.components == 0, effects == 0)
+    np.testing.assert_allclose(after, residual, atol=1e-3)
+    np.testing.assert_allclose(drawn.moments, moments, atol=2e-3 * posterior_sd, rtol=5e-3)
+    assert log_evidence(slab, drawn.products, blocks.squares, 0.9) == pytest.approx(evidence, 1e-4)
+
+
+def test_rounding_stays_far_below_monte_carlo_error_with_an_outlier_and_singletons():
+    rng = np.random.default_rng(1)
+    n, p = 40_000, 128
+    copies = random_copies(n, p, 0.004, rng)
+    copies[:, ::4] = np.eye(n, p)[:, ::4]
+    residual = rng.standard_normal(n)
+    residual[-1] = 1e6  # So large that it is all of the residual variance: the worst case.
+    noise, X = residual.var(), standardise(copies)
+    slab = Slab(np.array([noise / p]), np.ones(1), np.ones(1), 1.0)
+    given = Given(slab, np.zeros(p), noise, rng.standard_normal(p), rng.random(p), False)
+    drawn, after = packed_sweep(Blocks.of(Cohort.from_array(copies).pack()), residual, given)
+    effects = plain_sweep(X, residual, given)[0]
+    assert np.abs(drawn.effects - effects).max() < 0.01 * np.sqrt(noise / n)
+    assert (after - (residual - X @ drawn.effects)).std() < 1e-3 * (X @ effects).std()
+
+
+def test_two_threads_give_the_same_sweep_as_one():
+    rng = np.random.default_rng(2)
+    n, p = 20_000, 600
+    blocks = Blocks.of(Cohort.from_array(random_copies(n, p, 0.01, rng)).pack())
+    slab, residual = slab_of("spike", p, rng), rng.standard_normal(n)
+    given = Given(slab, np.zeros(p), 1.0, rng.standard_normal(p), rng.random(p), False)
+    (one, after_one), (two, after_two) = (packed_sweep(blocks, residual, given, t) for t in (1, 2))
+    np.testing.assert_array_equal(one.effects, two.effects)
+    np.testing.assert_array_equal(after_one, after_two)
+
+
+@pytest.mark.parametrize("mean", [-30, -1.5, 0, 2])
+@pytest.mark.parametrize("status", [0, 1])
+def test_liabilities_are_truncated_normal(mean, status):
+    n = 20_000
+    liabilities, residual = np.full(n, float(mean)), np.zeros(n)
+    draw_liabilities(np.full(n, float(status)), liabilities, residual, np.random.default_rng(3))
+    exact = truncnorm(*((-mean, np.inf) if status else (-np.inf, -mean)))
+    np.testing.assert_allclose(liabilities, mean + residual)
+    gap = exact.cdf(np.sort(residual)) - np.arange(n) / n
+    assert np.abs(gap).max() < 1.95 / np.sqrt(n)  # Kolmogorov-Smirnov at the 0.1% level.

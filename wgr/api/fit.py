@@ -1,0 +1,226 @@
+"""Fit one Bayesian whole-genome regression."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from wgr.api.result import Result
+from wgr.genotypes.cohort import Cohort
+from wgr.io.align import as_trait
+from wgr.io.fingerprint import fingerprint
+from wgr.io.trait import Trait
+from wgr.io.write import write_json, write_table
+from wgr.runtime.errors import InputError
+from wgr.runtime.threads import limit_threads
+from wgr.sampler.chain import PERSON
+from wgr.sampler.plan import Plan
+from wgr.settings.fit import Records, Sampling
+from wgr.settings.priors import BayesB, Prior, Priors, Variance
+from wgr.study.fit import Fitted, fit_model
+from wgr.study.specification import Specification
+from wgr.study.summary import summarise_fit, summarise_trace
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Fitted, Result):
+    """A fitted `model`, with its `trace`, `summary` and `fitted` values."""
+
+    samples: pd.DataFrame
+    trait: Trait
+    cautions: tuple[str, ...] = ()
+    """What the reader must know, beyond whether the chains converged."""
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """Each traced quantity's `mean`, `sd`, 95% interval, `ess` and `rhat`."""
+        return summarise_trace(self.trace)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        summary = summarise_fit(self, self.parameters)
+        cautions = list(self.cautions)
+        if not summary["converged"]:
+            cautions.append(
+                f"The chains had not converged after {summary['iterations']:,} sweeps, so every "
+                "figure is provisional. Allow more iterations."
+            )
+        if not summary["pip_reliable"]:
+            cautions.append(
+                "The chains disagree about the share of variants with an effect, so inclusion "
+                "probabilities are unreliable. Run more iterations, or fix pi."
+            )
+        return summary | {"cautions": cautions}
+
+    @cached_property
+    def fitted(self) -> pd.DataFrame:
+        """For each record: `genetic`, `predicted` (with covariates) and any `random` effects."""
+        trait, model = self.trait, self.model
+        genetic = self.genetic[np.searchsorted(trait.samples, trait.rows)]
+        predicted = model.encoding.design(trait.covariates) @ model.coefficients + genetic
+        table = self.samples[["FID", "IID"]].iloc[trait.rows].reset_index(drop=True)
+        table = table.assign(genetic=genetic, predicted=predicted)
+        if trait.binary:
+            table["probability"] = model.probability(predicted)
+        if self.random:
+            table["random"] = sum(self.random[name][self._levels(name)[0]] for name in self.random)
+        return table
+
+    @property
+    def random_effects(self) -> pd.DataFrame:
+        """The posterior mean `effect` of each `level` of each random `factor`."""
+        rows = [
+            (name, level, effect)
+            for name, effects in self.random.items()
+            for level, effect in zip(self._levels(name)[1], effects, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["factor", "level", "effect"])
+
+    def _levels(self, name: str) -> tuple[Any, Any]:
+        if name != PERSON:
+            return pd.factorize(self.trait.factors[name])
+        codes, rows = pd.factorize(self.trait.rows)
+        return codes, self.samples["IID"].to_numpy()[rows]
+
+    def posterior(self) -> dict[str, np.ndarray]:
+        """Each traced quantity as (chain, draw), which ArviZ's `from_dict` takes."""
+        shape = (self.summary["chains"], -1)
+        return {name: self.trace[name].to_numpy().reshape(shape) for name in self.parameters.index}
+
+    def __repr__(self) -> str:
+        own, h2 = self.summary, self.summary["h2"]
+        return (
+            f"{own['prior']} fit of {own['trait']}: {own['n_samples']:,} samples x "
+            f"{own['n_variants']:,} variants, h2 {h2['mean']:.3f} ({h2['low']:.3f} to "
+            f"{h2['high']:.3f}), {'converged' if own['converged'] else 'NOT converged'} after "
+            f"{own['iterations']:,} sweeps"
+        )
+
+    def plot(self, kind: Literal["effects", "inclusion", "trace"] = "effects") -> "Figure":
+        """Draw the effects or their inclusion probabilities along the genome, or the chains."""
+        from wgr.report import fit as figures
+
+        if kind == "trace":
+            return figures.trace_figure(self.trace)
+        if kind == "inclusion":
+            return figures.inclusion_figure(self.model.effects, self.windows)
+        return figures.effects_figure(self.model.effects)
+
+    def write(self, folder: Path) -> None:
+        self.model.write(folder / "model")
+        write_table(self.fitted, folder / "fitted.tsv")
+        if self.random:
+            write_table(self.random_effects, folder / "random_effects.tsv")
+        if self.windows is not None:
+            write_table(self.windows, folder / "windows.tsv")
+        self._write_summary(folder, self.model.effects)
+
+    def _write_summary(self, folder: Path, effects: pd.DataFrame | None) -> None:
+        from wgr.report.fit import fit_sections
+        from wgr.report.page import write_report
+
+        write_table(self.trace, folder / "trace.tsv")
+        write_json(self.summary, folder / "summary.json")
+        sections = fit_sections(self.summary, self.parameters, self.trace, effects, self.windows)
+        write_report(folder, f"{self.trait.name}: {self.summary['prior']}", sections)
+
+
+def fit(
+    cohort: Cohort,
+    y: Any,
+    *,
+    prior: Prior = BayesB(),
+    covariates: Any = None,
+    sets: Any = None,
+    random: Any = None,
+    weights: Any = None,
+    repeated: bool = False,
+    trait_type: Literal["quantitative", "binary"] | None = None,
+    prevalence: float | None = None,
+    priors: Literal["weak", "bglr"] = "weak",
+    residual_prior: Variance = Variance(),
+    random_prior: Variance = Variance(),
+    seed: int = 0,
+    threads: int | None = None,
+    checkpoints: str | Path | None = None,
+    **sampling: Any,
+) -> Fit:
+    """Regress a trait on every variant at once, sampling until the chains converge.
+
+    Parameters
+    ----------
+    cohort
+        The genotypes. Samples without a complete record are left out.
+    y
+        The trait: a value for each sample, or a series indexed by id. Two values mean binary.
+    prior
+        `BRR()`, `BayesA()`, `BayesB()`, `BayesC()`, `BayesR()` or `Lasso()`.
+    covariates, random, weights
+        Columns of fixed effects, columns of labels that get random effects, and record weights.
+    sets
+        A label for each variant. Each set gets its own hyperparameters.
+    repeated
+        Allow several records a sample, and give each sample a random effect.
+    trait_type
+        Overrides the guess from `y`.
+    prevalence
+        Of a binary trait in the population, if cases were over-sampled.
+    priors
+        Where hyperparameters that are not set come from: weak defaults, or BGLR's.
+    residual_prior, random_prior
+        The priors of the residual variance and of each random effect's.
+    seed, threads
+        The seed fixes the result, whatever the threads.
+    checkpoints
+        A folder in which to keep the chains' state, so that the same call continues them.
+    **sampling
+        `chains`, `iterations`, `burn_in`, `max_iterations` and `draws`, as on the command line.
+
+    Examples
+    --------
+    >>> result = wgr.fit(cohort, table["height"], covariates=table[["age", "sex"]])
+    >>> result.model.predict(other_cohort)
+    """
+    plan, records = Plan(Sampling(**sampling)), Records(prevalence=prevalence)
+    trait = as_trait(
+        cohort.samples,
+        y,
+        covariates=covariates,
+        factors=random,
+        weights=weights,
+        trait_type=trait_type,
+        repeated=repeated,
+    )
+    if sets is not None and len(sets) != cohort.shape[1]:
+        raise InputError(f"There are {len(sets):,} set labels for {cohort.shape[1]:,} variants.")
+    if sets is not None and pd.isna(sets).any():
+        raise InputError("Some variants have no set. Give each a label.")
+    specification = Specification(
+        priors=Priors(markers=prior, residual=residual_prior, random=random_prior, defaults=priors),
+        plan=plan,
+        seed=seed,
+        sets=None if sets is None else pd.Series(pd.Categorical(sets)),
+        random=tuple(trait.factors),
+        prevalence=records.prevalence,
+    )
+    with limit_threads(threads):
+        checkpoint = None
+        if checkpoints is not None:
+            checkpoint = Path(checkpoints) / f"{fingerprint(cohort, trait, specification)}.npz"
+        fitted = fit_model(cohort, trait, specification, checkpoint)
+    result = Fit(**vars(fitted), samples=cohort.samples, trait=trait)
+    if skipped := result.summary["n_skipped_variants"]:
+        log.info("%s variants are constant or wholly missing, and get no effect.", f"{skipped:,}")
+    for caution in result.summary["cautions"]:
+        log.warning("%s", caution)
+    return result

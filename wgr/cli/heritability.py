@@ -1,0 +1,5 @@
+"""`wgr heritability`."""
+
+from wgr.cli.fit import fitting_command
+
+heritability = fitting_command("heritability")

@@ -1,0 +1,108 @@
+"""What to fit, and how a cohort and a trait become the sampler's problem."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wgr.genotypes.cohort import Cohort
+from wgr.io.trait import Trait
+from wgr.runtime.arrays import Flags, Floats, Integers
+from wgr.runtime.errors import InputError
+from wgr.runtime.memory import require_memory
+from wgr.runtime.progress import step
+from wgr.sampler.plan import Plan
+from wgr.sampler.problem import MarkerSet, Problem
+from wgr.sampler.sweep import Blocks
+from wgr.settings.priors import Priors
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    """Everything about a fit but its genotypes and trait."""
+
+    priors: Priors
+    plan: Plan
+    seed: int
+    sets: pd.Series | None = None
+    """Each variant's set, as categories."""
+    random: tuple[str, ...] = ()
+    """Which of the trait's factors are random effects."""
+    prevalence: float | None = None
+
+
+def fit_memory(n_samples: int, n_variants: int, plan: Plan) -> int:
+    """A little more than the peak bytes of a fit."""
+    packed = 1.1 * n_variants * (n_samples + 256) / 4 + 512 * n_variants
+    sums = len(plan.starts) * 20 * 8 * (4 * n_variants + 2 * n_samples)
+    return int(packed + sums + 32 * plan.sampling.draws * n_variants) + 2**28
+
+
+def pose_problem(
+    cohort: Cohort,
+    trait: Trait,
+    design: Floats,
+    varies: Flags,
+    windows: Integers | None,
+    specification: Specification,
+) -> Problem:
+    """Pack the variants that vary. `cohort` holds exactly the trait's samples."""
+    _check(trait, design, varies, specification)
+    n_samples, n_variants = len(cohort), int(varies.sum())
+    require_memory(
+        fit_memory(n_samples, n_variants, specification.plan),
+        f"Fitting {n_samples:,} samples x {n_variants:,} variants",
+    )
+    labels = specification.sets
+    members = {"all": np.arange(n_variants)}
+    if labels is not None:
+        own = labels[varies].reset_index(drop=True)
+        members = {
+            str(name): rows for name, rows in own.groupby(own, observed=True).indices.items()
+        }
+    sets, used = [], cohort[:, varies]
+    with step("Packing genotypes", n_variants) as advance:
+        for name, variants in members.items():
+            sets.append(MarkerSet(name, variants, Blocks.of(used[:, variants].pack(), advance)))
+    problem = Problem(
+        sets=sets,
+        values=trait.values,
+        binary=trait.binary,
+        design=design,
+        priors=specification.priors,
+        factors={name: pd.factorize(trait.factors[name])[0] for name in specification.random},
+        people=np.searchsorted(trait.samples, trait.rows) if len(trait) > n_samples else None,
+        weights=None if trait.weights is None else trait.weights / trait.weights.mean(),
+        windows=windows,
+    )
+    if problem.adjusted_variance < 1e-12 * trait.values.var():
+        raise InputError(
+            f"The covariates explain all of {trait.name}. Is one of them a copy of it?"
+        )
+    return problem
+
+
+def _check(trait: Trait, design: Floats, varies: Flags, specification: Specification) -> None:
+    n_samples = trait.samples.size
+    if min(n_samples, len(trait) - design.shape[1]) < 3:
+        raise InputError(
+            f"{n_samples:,} samples with {trait.name} are too few to fit {design.shape[1]} fixed "
+            "effects and the markers."
+        )
+    if np.ptp(trait.values) == 0:
+        raise InputError(f"All {n_samples:,} training samples have the same {trait.name}.")
+    if not varies.any():
+        raise InputError(f"None of the {varies.size:,} variants varies among the samples analysed.")
+    if trait.binary and trait.weights is not None:
+        raise InputError(f"{trait.name} is binary, and weights apply only to quantitative traits.")
+    if specification.prevalence and not trait.binary:
+        raise InputError(f"{trait.name} is quantitative, so it has no prevalence.")
+    for name in specification.random:
+        if (n_levels := trait.factors[name].nunique()) in (1, len(trait)):
+            raise InputError(
+                f"The random effect {name} has {n_levels:,} level(s) in {len(trait):,} records, so "
+                "its variance cannot be estimated. Leave it out."
+            )

@@ -10,7 +10,7 @@ from wgr.runtime.threads import parallel_map, slices
 from wgr.selection.ld import map_order
 from wgr.selection.subsample import at_most
 
-_SAMPLES, _VARIANTS = 2000, 8192
+_SAMPLES, _CALLS = 2000, 2**24
 _BLOCK, _MAX_BLOCKS = 512, 24
 
 
@@ -21,7 +21,7 @@ def effective_segments(cohort: Cohort, seed: int = 0) -> float:
     """
     rng = np.random.default_rng(seed)
     sample = _some_samples(cohort, rng)
-    panel = sample[:, at_most(_VARIANTS, cohort.shape[1], rng)]
+    panel = sample[:, at_most(_CALLS // len(sample), cohort.shape[1], rng)]
 
     def products(variants: slice) -> tuple[int, Floats]:
         columns = unit_columns(panel[:, variants])

@@ -10,6 +10,7 @@ from wgr.io.lists import read_samples
 from wgr.io.trait import Trait
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
 from wgr.runtime.errors import InputError
+from wgr.runtime.memory import require_memory
 from wgr.selection.graph import connect
 from wgr.settings.split import Split
 
@@ -233,4 +234,6 @@ def _one_split(rows: Integers, sides: Integers) -> Fold:
 
 
 def _folds(rows: Integers, labels: Integers) -> list[Fold]:
-    return [Fold(rows[labels != own], rows[:0], rows[labels == own]) for own in np.unique(labels)]
+    names = np.unique(labels)
+    require_memory(rows.nbytes * names.size, f"Listing {names.size:,} folds")
+    return [Fold(rows[labels != own], rows[:0], rows[labels == own]) for own in names]

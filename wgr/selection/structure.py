@@ -49,7 +49,7 @@ def _spread(panel: Cohort, counts: Counts) -> float:
     """Compare relationships estimated from the two ends of the genome.
 
     Among unrelated samples of one population the two are independent, however strong local LD is.
-    Their covariance is the variance of the true relationships, which counts from five SE up.
+    Their covariance is the variance of the true relationships, if it is clearly above zero.
     """
     size = int(0.45 * panel.shape[1])  # The gap keeps LD across the middle from passing as kinship.
     pairs = np.tri(len(panel), k=-1, dtype=bool)
@@ -59,8 +59,9 @@ def _spread(panel: Cohort, counts: Counts) -> float:
         return relationship_tile(part, part, Counts(counts.table[own]))[pairs]
 
     covariance = np.cov(parallel_map(relationships, [slice(size), slice(-size, None)]))
-    error = np.sqrt(covariance[0, 0] * covariance[1, 1] / pairs.sum())
-    return float(np.sqrt(covariance[0, 1])) if covariance[0, 1] > 5 * error else 0.0
+    least_correlation = max(5 / np.sqrt(pairs.sum()), 0.02)
+    floor = least_correlation * np.sqrt(covariance[0, 0] * covariance[1, 1])
+    return float(np.sqrt(covariance[0, 1])) if covariance[0, 1] > floor else 0.0
 
 
 def _distant_r2(panel: Cohort) -> float:

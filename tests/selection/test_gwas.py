@@ -70,12 +70,32 @@ def test_logistic_tests_match_maximum_likelihood(n, n_covariates):
 def test_a_variant_that_only_cases_carry_gets_firths_estimate(n_covariates):
     _, _, covariates, y = make_data(300)
     covariates, y = covariates.iloc[:, :n_covariates], 1.0 * (y > np.median(y))
-    copies = np.column_stack([y * (np.cumsum(y) <= 6), 2 * y])
+    copies = np.column_stack([y * (np.cumsum(y) <= 6), 2 * y, 2 * y * (np.cumsum(y) == 1)])
     table = gwas(Cohort.from_array(copies), y, covariates=covariates).table
     designs = [np.column_stack([np.ones(300), covariates, x]) for x in copies.T]
-    expected = [fit_logistic(design, y).coefficients[-1] for design in designs]
-    np.testing.assert_allclose(table["beta"], expected, rtol=1e-3)
-    assert list(table["note"]) == ["Firth", "Firth"]
+    fits = [fit_logistic(design, y) for design in designs]
+    expected = [[fit.coefficients[-1], fit.standard_errors[-1]] for fit in fits]
+    np.testing.assert_allclose(table[ESTIMATES[:2]], expected, rtol=1e-3)
+    assert list(table["note"]) == ["Firth"] * 3
+
+
+@pytest.mark.parametrize("n_covariates", [0, 1])
+def test_huge_odds_ratios_of_a_rare_disease_are_still_maximum_likelihood(n_covariates):
+    rng = np.random.default_rng(3)
+    copies, age = rng.binomial(2, [0.0005, 0.01, 0.3], (30_000, 3)), rng.normal(size=(30_000, 1))
+    y = 1.0 * (copies @ [7, 4, 2] + 1.5 * age[:, 0] + rng.logistic(size=30_000) > 9)
+    covariates = age[:, :n_covariates]
+    table = gwas(Cohort.from_array(copies), y, covariates=covariates).table
+    fits = [fit_logistic(np.column_stack([y * 0 + 1, covariates, x]), y) for x in copies.T]
+    expected = [[fit.coefficients[-1], fit.standard_errors[-1]] for fit in fits]
+    np.testing.assert_allclose(table[ESTIMATES[:2]], expected, rtol=2e-5)
+
+
+def test_a_missing_call_does_not_hide_that_only_controls_carry_an_allele():
+    copies, y = np.zeros((1000, 1)), 1.0 * (np.arange(1000) < 100)
+    copies[:3], copies[-1] = np.nan, 1
+    row = gwas(Cohort.from_array(copies), y).table.iloc[0]
+    assert row["note"] == "Firth" and row["standard_error"] < 3
 
 
 def test_a_site_without_cases_informs_on_no_variant():

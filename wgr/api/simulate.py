@@ -106,7 +106,7 @@ def simulate(*, seed: int = 0, **settings: Any) -> Simulation:
     people, genetic = gather(scenario.samples, first_rng)
     # Linkage makes the variance differ from the sum over variants, so scale by what came out.
     scales = np.sqrt([scenario.h2, scenario.env_h2]) / [sd or 1 for sd in genetic.std(axis=0)]
-    truth = panel.variants.assign(frequency=panel.frequencies, effect=effects[:, 0] * scales[0] + 0)
+    truth = panel.variants.assign(frequency=panel.frequencies, effect=effects[:, 0] * scales[0])
     phenotypes, recruited = _name(observe(scenario, genetic * scales, scenario.samples, first_rng))
     result = Simulation(phenotypes, truth, panel, people, recruited, scenario.missing)
     if n := scenario.second_samples:

@@ -16,7 +16,7 @@ from wgr.runtime.arrays import Array, Floats, Integers
 from wgr.runtime.errors import InputError
 from wgr.runtime.threads import slices, stop_if_cancelled
 from wgr.selection.gwas_estimates import Estimates, Scan
-from wgr.selection.gwas_newton import fit_each
+from wgr.selection.gwas_newton import FIRTH, fit_each
 
 log = logging.getLogger(__name__)
 
@@ -66,11 +66,15 @@ def logistic_scan(cohort: Cohort, trait: Trait, design: Floats) -> Scan:
     covariates[:, informative] = own.T
     fixed, counts = _by_tile(covariates, np.array([log_odds, signs])), _tiles(informative[None])
 
+    cases = cohort[trait.values == 1]
+
     def run(matrix: PackedMatrix, batch: slice) -> Estimates:
         copies, parts = matrix.centred_at(matrix.counts.means), []
+        tables = _genotype_tables(matrix, cases, batch)
         for variants in slices(matrix.shape[1], max(_CALLS_AT_ONCE // len(trait), 1)):
             stop_if_cancelled()
-            parts.append(_fit(fixed, _tiles(dense_columns(copies, variants)), counts))
+            columns = _tiles(dense_columns(copies, variants))
+            parts.append(_fit(fixed, columns, counts, tables[variants]))
         return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
 
     return Scan(run, np.inf)
@@ -85,8 +89,8 @@ def _scan_of_tables(cohort: Cohort, trait: Trait) -> Scan:
 
     def run(matrix: PackedMatrix, batch: slice) -> Estimates:
         copies = (np.arange(4) - matrix.counts.means[:, None]) * [1, 1, 1, 0]
-        counts = _genotype_tables(matrix, cases, batch).reshape(-1, 8)
-        return _fit(fixed, _tiles(np.tile(copies, 2)), _tiles(counts))
+        tables = _genotype_tables(matrix, cases, batch)
+        return _fit(fixed, _tiles(np.tile(copies, 2)), _tiles(tables.reshape(-1, 8)), tables)
 
     return Scan(run, np.inf)
 
@@ -97,8 +101,10 @@ def _genotype_tables(matrix: PackedMatrix, cases: Cohort, batch: slice) -> Integ
     return np.stack([matrix.counts.table - of_cases, of_cases], axis=1)
 
 
-def _fit(fixed: list[Floats], columns: Floats, counts: Floats) -> Estimates:
-    out, notes = np.empty((len(columns), 2)), np.empty(len(columns), np.int64)
+def _fit(fixed: list[Floats], columns: Floats, counts: Floats, tables: Integers) -> Estimates:
+    # If only cases or only controls carry an allele, imputed calls alone would set its odds ratio.
+    one_sided = (tables @ _ALLELES_OF_GENOTYPE == 0).any(axis=(1, 2))
+    out, notes = np.full((len(columns), 2), np.nan), np.where(one_sided, FIRTH, 0)
     fit_each(fixed[0], fixed[1], columns, counts, out, notes)
     with np.errstate(all="ignore"):
         return Estimates(out[:, 0], out[:, 1], out[:, 0] / out[:, 1], notes)

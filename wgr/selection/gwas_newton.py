@@ -16,12 +16,16 @@ from wgr.selection.gwas_estimates import REDUNDANT
 CONVERGED, FIRTH, NOT_CONVERGED, EQUAL_TO_COVARIATE = range(4)
 """Outcomes, numbered as `Note` is."""
 
-_MAX_STEPS, _MAX_FIRTH_STEPS = 14, 100
+_MAX_STEPS = 100
 _ROUGH_STEPS = 2
 """The first steps keep the null model's information on the covariates, which is the identity."""
 _SETTLED = 2e-5
 """A step in log odds per allele that is small enough to be the last."""
-_LONGEST_STEP = 4.0
+_NEAR = 1e-6
+"""The same, in squared standard errors, for all the coefficients together."""
+_LONGEST_STEP = 3.0
+_SEPARATED = 50.0
+"""Once the standard error has grown this many times, the likelihood is taken to have no maximum."""
 _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 
@@ -46,44 +50,64 @@ def fit_each(
         (n_variants, n_tiles, tile), in copies of the allele.
     counts
         How many people each record stands for: like `columns`, or one row for all of them.
+    notes
+        Arrive as `FIRTH` where there is no use in seeking a maximum, or else 0; leave as outcomes.
     """
-    k, tile = covariates.shape[1] + 1, covariates.shape[2]
-    scratch = np.empty((4, tile), np.float32)
-    coefficients, score, inverse = np.empty(k), np.empty(k), np.empty((k, k))
+    scratch = np.empty((4, covariates.shape[2]), np.float32)
     for j in range(columns.shape[0]):
         data = covariates, records, columns[j], counts[min(j, counts.shape[0] - 1)]
-        for firth in (False, True):
-            notes[j] = _search(data, firth, coefficients, score, inverse, scratch)
+        for penalised in range(notes[j], FIRTH + 1):
+            notes[j] = _search(data, penalised == FIRTH, scratch, out[j])
             if notes[j] != NOT_CONVERGED:
                 break
-        out[j, 0], out[j, 1] = coefficients[-1], np.sqrt(inverse[-1, -1])
 
 
 @kernel
-def _search(
-    data: Any, firth: bool, coefficients: Floats, score: Floats, inverse: Floats, scratch: Floats
-) -> int:
-    k = coefficients.size
-    coefficients[:] = 0
-    for attempt in range(_MAX_FIRTH_STEPS if firth else _MAX_STEPS):
+def _search(data: Any, firth: bool, scratch: Floats, estimate: Floats) -> int:
+    k, promised, null_error = data[0].shape[1] + 1, 0.0, 0.0
+    coefficients, steps, score, inverse = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros((k, k))
+    for attempt in range(_MAX_STEPS):
         rough = attempt < _ROUGH_STEPS and not firth
         for again in range(1 + firth):
             left = _derivatives(data, coefficients, rough, again > 0, score, inverse, scratch)
             if attempt == 0 and not left > REDUNDANT:
                 return EQUAL_TO_COVARIATE
-        steps, promised = np.zeros(k), 0.0
-        for a in range(k):
-            for b in range(k):
-                steps[a] += inverse[a, b] * score[b]
-            promised += steps[a] * score[a]
-        if not (promised >= 0 and inverse[-1, -1] > 0):
+            if not again:
+                estimate[1] = np.sqrt(inverse[-1, -1])
+        if attempt == 0:
+            null_error = estimate[1]
+        slope = _inner(score, steps)
+        if not (inverse[-1, -1] > 0 and (slope > -promised / 4 or promised < _NEAR)):
+            # The last step went well past the peak, so take half of it back.
+            _move(coefficients, steps, -0.5)
+            promised /= 2
+            continue
+        if estimate[1] > _SEPARATED * null_error and not firth:
             break
-        shrink = min(1.0, _LONGEST_STEP / (attempt + 2) ** 0.5 / abs(steps[-1]))
         for a in range(k):
-            coefficients[a] += shrink * steps[a]
-        if not rough and abs(steps[-1]) < _SETTLED and promised < 1e-6:
+            steps[a] = _inner(inverse[a], score)
+        _move(coefficients, steps, min(1.0, _LONGEST_STEP / abs(steps[-1])))
+        promised = _inner(score, steps)
+        if not rough and abs(steps[-1]) < _SETTLED and promised < _NEAR:
+            estimate[0] = coefficients[-1]
             return FIRTH if firth else CONVERGED
     return NOT_CONVERGED
+
+
+@kernel
+def _move(coefficients: Floats, steps: Floats, share: float) -> None:
+    """Take a share of `steps`, and leave there the distance from where the move began."""
+    for a in range(steps.size):
+        coefficients[a] += share * steps[a]
+        steps[a] *= abs(share)
+
+
+@kernel
+def _inner(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for a in range(left.size):
+        total += left[a] * right[a]
+    return total
 
 
 @kernel

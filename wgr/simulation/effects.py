@@ -21,7 +21,8 @@ def draw_effects(scenario: Scenario, panel: Panel, rng: np.random.Generator) -> 
     causal = rng.permutation(p) < max(round(scenario.causal * p), 1)
     effects = rng.normal(size=(p, 2))
     effects[:, 1] = scenario.rho * effects[:, 0] + sqrt(1 - scenario.rho**2) * effects[:, 1]
-    return effects * np.outer(causal / _spreads(panel), [scenario.h2 > 0, scenario.env_h2 > 0])
+    acting = np.outer(causal, [scenario.h2 > 0, scenario.env_h2 > 0])
+    return np.where(acting, effects / _spreads(panel)[:, None], 0)
 
 
 def publish(panel: Panel, effects: Floats, count: int, rng: np.random.Generator) -> pd.DataFrame:

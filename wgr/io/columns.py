@@ -2,6 +2,7 @@
 
 import re
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,17 +22,30 @@ def looks_numeric(cell: str) -> bool:
     return _NUMERIC.fullmatch(cell) is not None
 
 
-def typed_column(
-    table: pd.DataFrame, name: str, minus_nine: MinusNine, *, as_text: bool = False
-) -> Array:
+def typed_column(table: pd.DataFrame, name: str, minus_nine: MinusNine, advice: str = "") -> Array:
     """Floats if most cells, or most distinct cells, are numbers; otherwise text. NaN is missing."""
     cells = table[name].to_numpy(object)
-    missing = is_missing(cells)
-    coded = cells == "-9"
-    if not as_text and _mostly_numbers(cells[~missing & ~coded]):
-        advice = "If the column holds labels, name it in --categorical."
+    if _mostly_numbers(cells[~is_missing(cells) & (cells != "-9")]):
         return numeric_column(table, name, minus_nine, advice)
-    return np.where(missing | (coded & (minus_nine != "value")), np.nan, cells)
+    return label_column(table, name, minus_nine)
+
+
+def label_column(table: pd.DataFrame, name: str, minus_nine: MinusNine) -> Array:
+    """Text, with NaN for missing cells. Labels that look the same are made the same."""
+    codes, spellings = pd.factorize(table[name].to_numpy(object))
+    labels = np.array([normalize("NFC", s).replace("\xa0", " ") for s in spellings], object)
+    labels[is_missing(labels) | ((labels == "-9") & (minus_nine != "value"))] = np.nan
+    return labels[codes]
+
+
+def near_duplicates(labels: Array) -> tuple[str, str] | None:
+    """Two labels that differ only in case, spacing or a full stop: probably a slip of the hand."""
+    seen: dict[str, str] = {}
+    for label in pd.unique(labels[~pd.isna(labels)]):
+        key = "".join(normalize("NFKC", label).casefold().split()).rstrip(".")
+        if seen.setdefault(key, label) != label:
+            return seen[key], label
+    return None
 
 
 def numeric_column(

@@ -1,6 +1,7 @@
 """Match the ids of a table with a cohort's samples, as text."""
 
 import logging
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,12 @@ def match_samples(
     return rows
 
 
+def count_matches(samples: pd.DataFrame, ids: pd.DataFrame) -> int:
+    """How many of `samples` are among `ids`."""
+    with_family = _families_matter(samples, ids)
+    return len(set(_keys(samples, with_family)).intersection(_keys(ids, with_family)))
+
+
 def report_join(samples: pd.DataFrame, ids: pd.DataFrame, rows: Integers, source: object) -> None:
     """Count who is lost on each side."""
     n_matched = np.count_nonzero(np.bincount(rows[rows >= 0]))
@@ -65,17 +72,20 @@ def _families_matter(samples: pd.DataFrame, ids: pd.DataFrame) -> bool:
 
 
 def _keys(table: pd.DataFrame, with_family: bool) -> Array:
-    individuals = table["IID"].astype(str).to_numpy(object)
+    keys = table["IID"].astype(str).to_numpy(object)
     if with_family:
-        return table["FID"].astype(str).to_numpy(object) + " " + individuals
-    return individuals
+        keys = table["FID"].astype(str).to_numpy(object) + " " + keys
+    # macOS stores an accent apart from its letter.
+    return np.array([normalize("NFC", str(key)) for key in keys], object)
 
 
 def _nothing_in_common(own: Array, theirs: Array, source: object, with_family: bool) -> InputError:
+    if not len(theirs):
+        return InputError(f"{source} has no rows.")
     fix = "Ids are compared as text, so 007, 7 and 7.0 differ."
     if with_family:
         fix += " FID and IID must both agree; to join on IID alone, remove the FID column."
     return InputError(
-        f"No id of {source} is in the cohort. It has {some(theirs, 3) or 'no rows'}; the cohort "
-        f"has {some(own, 3)}. {fix}"
+        f"No id of {source} is in the cohort. It has {some(theirs, 3)}; the cohort "
+        f"has {some(own, 3)}\n{fix}"
     )

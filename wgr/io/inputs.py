@@ -8,7 +8,7 @@ import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
 from wgr.io.coding import Origin, code_trait
-from wgr.io.columns import as_labels, numeric_column, typed_column
+from wgr.io.columns import as_labels, label_column, near_duplicates, numeric_column, typed_column
 from wgr.io.filesets import find_filesets
 from wgr.io.lists import read_samples, read_variants
 from wgr.io.people import PeopleFile
@@ -104,7 +104,9 @@ def load_traits(
     records = Records.joined(sources.pheno.layout.path, rows, own)
     records = records if repeated else records.one_per_sample(samples)
     columns = {**records.columns, **_by_sample(sources, wanted, records.rows, labels, weights)}
-    _refuse_identifiers({name: columns[name] for name in covariates if name not in labels})
+    for name in covariates:
+        if columns[name].dtype == object and name.lower() not in map(str.lower, labels):
+            _check_levels(name, columns[name])
     return [
         complete_trait(
             name,
@@ -158,12 +160,16 @@ def _typed(
     weights: str | None,
 ) -> dict[str, Array]:
     lowered = {name.lower() for name in labels}
-    return {
-        name: numeric_column(text, name, files.minus_nine)
-        if name == weights
-        else typed_column(text, name, files.minus_nine, as_text=name.lower() in lowered)
-        for name in names
-    }
+    advice = "If the column holds labels, name it in --categorical."
+
+    def convert(name: str) -> Array:
+        if name == weights:
+            return numeric_column(text, name, files.minus_nine)
+        if name.lower() in lowered:
+            return label_column(text, name, files.minus_nine)
+        return typed_column(text, name, files.minus_nine, advice)
+
+    return {name: convert(name) for name in names}
 
 
 def _check_roles(traits: list[str], covariates: list[str], categorical: list[str]) -> None:
@@ -176,15 +182,18 @@ def _check_roles(traits: list[str], covariates: list[str], categorical: list[str
             raise InputError(f"--categorical names {name}, so add it to --covar-names.")
 
 
-def _refuse_identifiers(covariates: Mapping[str, Array]) -> None:
-    """Dates, names and numbers with units would be fitted as a level for nearly every sample."""
-    for name, values in covariates.items():
-        if values.dtype == object:
-            present = values[~pd.isna(values)]
-            levels = pd.unique(present)
-            if len(levels) > max(_FEW_LEVELS, len(present) / 2):
-                raise InputError(
-                    f"The covariate {name} is text with {len(levels):,} different values in "
-                    f"{len(present):,} records ({some(levels, 3)}). Turn it into plain numbers, "
-                    "leave it out, or name it in --categorical if these are its levels."
-                )
+def _check_levels(name: str, labels: Array) -> None:
+    """Dates, names, numbers with units and slips of the hand would each be fitted as a level."""
+    present = labels[~pd.isna(labels)]
+    levels = pd.unique(present)
+    if len(levels) > max(_FEW_LEVELS, len(present) / 2):
+        problem = f"{len(levels):,} different values in {len(present):,} records"
+        problem += f" ({some(levels, 3)}). Turn it into plain numbers"
+    elif alike := near_duplicates(levels):
+        problem = f"both {alike[0]!r} and {alike[1]!r}. Spell them alike"
+    else:
+        return
+    raise InputError(
+        f"The covariate {name} is text with {problem}, or name it in --categorical if these are "
+        "its levels."
+    )

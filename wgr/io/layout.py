@@ -14,7 +14,8 @@ from wgr.runtime.errors import InputError
 MAX_COLUMNS = 100_000
 _MAX_LINE = 2**24
 _SAMPLE_LINES = 100
-_SEPARATORS = ("\t", ";", ",", "|", None)
+_SEPARATORS = ("\t", ";", ",", None)
+_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 _COMMENT = re.compile(r"\"?(#(#|\s|$|[^\t,;]*=)|sep=)")
 
 
@@ -31,6 +32,8 @@ class Layout:
     """How many lines precede the data."""
     preamble: tuple[str, ...] = ()
     """The titles and comments above the top row."""
+    decimal_commas: bool = False
+    """Whether the first rows have a number that can only be read with a decimal comma."""
 
     def find(self, *spellings: str) -> str | None:
         """The column that has the first of these names; an exact match beats one in other case."""
@@ -78,19 +81,11 @@ def read_layout(path: str | Path, marks: Collection[str] = ()) -> Layout:
         # Either each row ends in a separator, or R wrote row names, which get no heading.
         if not any(cells[-1] for cells in below):
             names = [*names, ""]
-        elif lines[top].startswith('"') or len({cells[0] for cells in below}) == len(below):
-            names = ["", *names] if _starts_with_row_names(names, below, marks) else names
+        elif lines[top].startswith('"') or not any(name.lower() in marks for name in names):
+            names = ["", *names]
     preamble = tuple(line.rstrip() for number, line in lines.items() if number < top)
-    return Layout(path, separator, tuple(names), top, preamble)
-
-
-def _starts_with_row_names(names: list[str], rows: list[list[str]], marks: Collection[str]) -> bool:
-    """If the header names its ids, an extra first column can only be R's row numbers."""
-    if not any(name.lower() in marks for name in names):
-        return True
-    return [cells[0] for cells in rows] == [str(k + 1) for k in range(len(rows))] and all(
-        cells[0] != cells[1] for cells in rows[:1]
-    )
+    commas = any(_DECIMAL_COMMA.fullmatch(cell) for cells in below for cell in cells if "," in cell)
+    return Layout(path, separator, tuple(names), top, preamble, commas)
 
 
 def _first_lines(path: Path) -> dict[int, str]:
@@ -133,13 +128,15 @@ def _header_cells(line: str, separator: str | None) -> list[str]:
 def _choose_separator(rows: list[str]) -> tuple[str | None, int]:
     """The separator that cuts most rows into the same number of cells, and that number."""
     votes = []
-    unpadded = [re.sub(r" ?([,;|]) ?", r"\1", " ".join(row.split())) for row in rows]
+    unpadded = [re.sub(r" ?([,;]) ?", r"\1", " ".join(row.split())) for row in rows]
     for preference, separator in enumerate(_SEPARATORS):
         widths = [len(_cells(row, separator)) for row in (rows if separator else unpadded)]
         tally = Counter(width for width in reversed(widths) if width > 1)
-        for width, count in tally.most_common(1):
-            if 2 * tally.total() > len(rows) or (widths[-1] > 1 and count > 1 and len(rows) < 8):
-                votes.append((count, width, -preference))
+        n_titles = next((k for k, width in enumerate(widths) if width > 1), 0)
+        if tally and 2 * tally.total() > len(rows) - min(n_titles, tally.total()):
+            width, count = tally.most_common(1)[0]
+            # A title may have as many words as there are columns, but is no evidence against tabs.
+            votes.append((count + n_titles * (separator == "\t"), width, -preference))
     if not votes:
         return None, 1
     _, width, preference = max(votes)

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wgr.io.columns import label_column, near_duplicates
 from wgr.io.ids import match_samples
 from wgr.io.layout import Layout, read_layout
 from wgr.io.people import PeopleFile
-from wgr.io.tables import cell_error, is_missing, read_text_table
+from wgr.io.tables import cell_error, read_text_table
 from wgr.io.text import open_text, some
 from wgr.runtime.arrays import Array, Flags, Integers
 from wgr.runtime.errors import InputError
@@ -67,7 +68,12 @@ def write_variants(path: str | Path, variants: pd.DataFrame, rows: Integers | No
 def read_sets(path: str | Path, variants: pd.DataFrame) -> Array:
     """Each variant's set, from the columns `id` and `set`; those not listed form `other`."""
     table = read_text_table(_variant_layout(Path(path), variants, "set"), ["id", "set"])
-    table = table[~is_missing(table["set"].to_numpy(object))]
+    table["set"] = label_column(table, "set", "value")
+    table = table.dropna()
+    if alike := near_duplicates(table["set"].to_numpy(object)):
+        raise InputError(
+            f"{path} has the sets {alike[0]!r} and {alike[1]!r}. Spell them alike, or more unlike."
+        )
     places, rows = _find_variants(path, table["id"].to_numpy(object), variants, required=True)
     sets = table["set"].to_numpy(object)[places]
     labels = np.full(len(variants), UNLISTED_SET, object)

@@ -92,7 +92,7 @@ def _require_same_inputs(
 @contextmanager
 def _holding(folder: Path) -> Iterator[None]:
     """Create and lock the folder. The system frees the lock if this process dies."""
-    created = [path for path in (folder, *folder.parents) if not path.exists()]
+    created = [path for path in (folder / "work", folder, *folder.parents) if not path.exists()]
     lock = FileLock(folder / PRIVATE / "lock")
     try:
         (folder / PRIVATE).mkdir(parents=True, exist_ok=True)
@@ -111,6 +111,6 @@ def _holding(folder: Path) -> Iterator[None]:
         if [path.name for path in (folder / PRIVATE).iterdir()] == ["lock"]:
             shutil.rmtree(folder / PRIVATE, ignore_errors=True)
         lock.release()
-        for path in (folder / "work", *created):
+        for path in created:
             with suppress(OSError):
                 path.rmdir()

@@ -8,15 +8,15 @@ from typing import Self
 
 import pandas as pd
 
-from wgr.io.columns import MinusNine, looks_numeric, typed_column
+from wgr.io.columns import MinusNine, label_column, looks_numeric, typed_column
+from wgr.io.ids import count_matches
 from wgr.io.layout import Layout, read_layout
 from wgr.io.tables import MISSING, read_text_table
 
-_INDIVIDUAL = (
-    *("iid", "eid", "f.eid", "participant.eid", "id_2", "id", "sample_id", "sampleid"),
-    *("sample id", "sample.id", "individual_id", "individual id", "sample", "individual"),
-)
+_INDIVIDUAL = ("iid", "eid", "f.eid", "participant.eid", "id_2")
+_PERHAPS_INDIVIDUAL = ("id", "sample", "individual", "sample_id", "sample.id", "sampleid")
 _FAMILY = ("fid", "id_1")
+_MARKS = frozenset((*_INDIVIDUAL, *_PERHAPS_INDIVIDUAL, *_FAMILY))
 _PEDIGREE = ("sid", "pat", "mat")
 
 
@@ -30,20 +30,23 @@ class PeopleFile:
     def open(
         cls, path: str | Path, samples: pd.DataFrame | None = None, prefix: str = "PHENO"
     ) -> Self:
-        """`samples` settles what the header leaves open; unnamed columns are `prefix`1, 2..."""
-        layout = read_layout(path, {*_INDIVIDUAL, *_FAMILY})
+        """`samples` settles what the header leaves open; unnamed columns are `prefix`1, 2...
+
+        A list, whose other columns do not matter, has no `prefix`.
+        """
+        layout = read_layout(path, _MARKS)
         names = list(layout.names)
-        individual = layout.find(*_INDIVIDUAL)
-        if individual is not None:
-            family = layout.find(*_FAMILY)
-            renamed = {family: "FID", individual: "IID"}
-            return cls(replace(layout, names=tuple(renamed.get(name, name) for name in names)))
         headed = _is_header(names, samples, has_values=bool(prefix))
         layout = replace(layout, skip=layout.skip - (not headed))
-        ids = ["FID", "IID"] if _has_two_ids(layout, samples, headed, bool(prefix)) else ["IID"]
+        choices = _id_choices(layout, headed, has_values=bool(prefix))
+        places = choices[0]
+        if samples is not None and len(choices) > 1:
+            places = _best_choice(layout, choices, samples)
         if not headed:
-            names[len(ids) :] = [f"{prefix}{k + 1}" for k in range(len(names) - len(ids))]
-        return cls(replace(layout, names=(*ids, *names[len(ids) :])))
+            names = [f"{prefix}{k + 1 - len(places)}" for k in range(len(names))]
+        for name, place in places.items():
+            names[place] = name
+        return cls(replace(layout, names=tuple(names)))
 
     @property
     def ids(self) -> list[str]:
@@ -62,24 +65,45 @@ class PeopleFile:
 
 
 def _is_header(cells: list[str], samples: pd.DataFrame | None, has_values: bool) -> bool:
+    if any(cell.lower() in _INDIVIDUAL for cell in cells):
+        return True
     if samples is not None and samples["IID"].isin(cells[:2]).any():
         return False
+    if any(cell.lower() in _MARKS for cell in cells):
+        return True
     values = [cell for cell in cells[1:] if cell]
     return has_values and not any(cell in MISSING or looks_numeric(cell) for cell in values)
 
 
-def _has_two_ids(
-    layout: Layout, samples: pd.DataFrame | None, headed: bool, has_values: bool
-) -> bool:
-    """FID and IID, as in PLINK and GCTA, unless the first column fits the samples better."""
-    if len(layout.names) < 2 + has_values:
-        return False
-    if samples is None:
-        return not headed
-    names = ("FID", "IID", *[""] * (len(layout.names) - 2))
-    table = read_text_table(replace(layout, names=names), ["FID", "IID"])
-    first, second = (samples["IID"].isin(table[name]).sum() for name in ("FID", "IID"))
-    return bool(second >= first and (second > 0 or not headed))
+def _id_choices(layout: Layout, headed: bool, has_values: bool) -> list[dict[str, int]]:
+    """Where the ids may be, the likeliest first."""
+    names = layout.names
+    first, pair = {"IID": 0}, [{"FID": 0, "IID": 1}] * (len(names) >= 2 + has_values)
+    if not headed:
+        return [*pair, first]
+    family = {"FID": names.index(found)} if (found := layout.find(*_FAMILY)) else {}
+    if individual := layout.find(*_INDIVIDUAL):
+        return [{**family, "IID": names.index(individual)}]
+    named = [{**family, "IID": k} for k, n in enumerate(names) if n.lower() in _PERHAPS_INDIVIDUAL]
+    if family:
+        return named or pair or [first]
+    after_row_numbers = [{"IID": 1}] * (names[0] == "" and len(names) > 2)
+    return [*named, first, *after_row_numbers]
+
+
+def _best_choice(
+    layout: Layout, choices: list[dict[str, int]], samples: pd.DataFrame
+) -> dict[str, int]:
+    """The first of those that find the most samples; bare row numbers only as a last resort."""
+    numbered = tuple(map(str, range(len(layout.names))))
+    wanted = {str(place) for choice in choices for place in choice.values()}
+    table = read_text_table(replace(layout, names=numbered), sorted(wanted))
+
+    def merit(choice: dict[str, int]) -> tuple[int, bool]:
+        ids = pd.DataFrame({name: table[str(place)] for name, place in choice.items()})
+        return count_matches(samples, ids), layout.names[choice["IID"]] != ""
+
+    return max(choices, key=merit)
 
 
 def read_table(
@@ -113,7 +137,9 @@ def read_table(
     labels = {file.layout.require(name).lower() for name in categorical}
     table = file.read(names)
     typed = {
-        name: typed_column(table, name, minus_nine, as_text=name.lower() in labels)
+        name: label_column(table, name, minus_nine)
+        if name.lower() in labels
+        else typed_column(table, name, minus_nine, "If these are labels, name it in `categorical`.")
         for name in names
     }
     return pd.DataFrame(typed, table.set_index(file.ids).index)

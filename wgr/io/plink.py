@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wgr.genotypes.bed import MAGIC, Bed, encode
+from wgr.genotypes.bed import MAGIC, Bed, decode, encode
 from wgr.genotypes.cohort import Cohort
 from wgr.io.filesets import find_filesets
 from wgr.io.layout import Layout
@@ -21,6 +21,7 @@ FAM_COLUMNS = ("FID", "IID", "father", "mother", "sex", "phenotype")
 BIM_COLUMNS = ("chromosome", "id", "cm", "position", "effect_allele", "other_allele")
 VARIANT_COLUMNS = ["chromosome", "position", "id", "effect_allele", "other_allele"]
 _DEFAULTS = {"father": "0", "mother": "0", "sex": "0", "phenotype": "-9", "cm": "0"}
+_PROBED_VARIANTS = 256
 _SEXES = {"1": 1, "2": 2, "M": 1, "F": 2, "m": 1, "f": 2}
 
 
@@ -60,6 +61,8 @@ def read_rows(path: Path, names: tuple[str, ...], wanted: Sequence[str]) -> pd.D
 
 def _read_fam(path: Path) -> pd.DataFrame:
     table = read_rows(path, FAM_COLUMNS, ["FID", "IID", "sex", "phenotype"])
+    if table["IID"].iloc[0].upper() == "IID" and table["FID"].iloc[0].upper() in ("FID", "#FID"):
+        table = table.iloc[1:].copy()
     table["sex"] = sex_codes(table["sex"])
     table.attrs.clear()
     return table.reset_index(drop=True)
@@ -114,7 +117,24 @@ def _open_bed(path: Path, n_samples: int, n_variants: int) -> Bed:
             "the three files are not from one fileset."
         )
     source = path.resolve() if start == MAGIC else _transpose(path, n_samples, n_variants)
-    return Bed(source, n_samples, n_variants)
+    bed = Bed(source, n_samples, n_variants)
+    if n_samples % 4 and _has_another_sample(bed):
+        raise InputError(
+            f"{path} has the expected {actual:,} bytes, but holds genotypes beyond the "
+            f"{n_samples:,} samples of its fam. The fam has lost lines, or is of another fileset."
+        )
+    return bed
+
+
+def _has_another_sample(bed: Bed) -> bool:
+    """Rows are padded to whole bytes, so a fam can be three lines short and still fit.
+
+    Padding is constant or, from careless programs, random and so a quarter missing.
+    """
+    rows = bed.rows()[:: 1 + bed.n_variants // _PROBED_VARIANTS, -1:]
+    calls = decode(rows, np.array([bed.n_samples % 4]))[0]
+    called = calls[~np.isnan(calls)]
+    return bool(len(calls) >= 100 and len(called) > 0.9 * len(calls) and np.ptp(called) > 0)
 
 
 def _transpose(path: Path, n_samples: int, n_variants: int) -> Array:

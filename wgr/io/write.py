@@ -1,21 +1,53 @@
 """Tables and JSON as wgr writes them. `open_output` makes them appear whole or not at all."""
 
+import gzip
 import json
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic_core import to_json
+
+from wgr.runtime.threads import slices
+
+_CELLS_AT_ONCE = 2**16
+_NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Tab-separated with a header, NA for a missing value and numbers that read back exactly."""
-    compression = {"method": "gzip", "mtime": 0} if Path(path).suffix == ".gz" else None
-    frame.to_csv(
-        path, sep="\t", index=False, na_rep="NA", lineterminator="\n", compression=compression
-    )
+    zipped = Path(path).suffix == ".gz"
+    with (
+        gzip.GzipFile(path, "wb", compresslevel=1, mtime=0)
+        if zipped
+        else Path(path).open("wb") as file
+    ):
+        file.write(("\t".join(_cells(frame.columns.to_series())) + "\n").encode())
+        for rows in slices(len(frame), max(1, _CELLS_AT_ONCE // max(frame.shape[1], 1))):
+            columns = [_cells(column) for _, column in frame.iloc[rows].items()]
+            file.write(("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n").encode())
+
+
+def _cells(column: pd.Series) -> list[str]:
+    if column.dtype == np.float64:
+        # This prints the shortest exact digits, as repr does, several times faster.
+        text = to_json(column.tolist(), inf_nan_mode="constants").decode()[1:-1]
+        return text.replace("NaN", "NA").replace("Infinity", "inf").split(",")
+    values = column.to_numpy() if column.dtype == np.float32 else column.tolist()
+    cells = list(map(str, values))
+    for row in np.flatnonzero(column.isna()):
+        cells[row] = "NA"
+    if _NEEDS_QUOTES.search("".join(cells)):
+        return [_quoted(cell) if _NEEDS_QUOTES.search(cell) else cell for cell in cells]
+    return cells
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
 
 
 def write_json(data: Any, path: str | Path) -> None:

@@ -16,6 +16,7 @@ _MAX_LINE = 2**24
 _SAMPLE_LINES = 100
 _SEPARATORS = ("\t", ";", ",", None)
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
+_NUMBER = re.compile(r"-?[\d.,]*\d")
 _COMMENT = re.compile(r"\"?(#(#|\s|$|[^\t,;]*=)|sep=)")
 
 
@@ -147,14 +148,16 @@ def _find_top_row(
     lines: dict[int, str], separator: str | None, width: int, marks: Collection[str]
 ) -> int:
     """The line number of the header or, if there is none, of the first row."""
-    candidates = []
+    ranked = []
     for number, line in lines.items():
-        cells = _header_cells(line, separator)
+        cells = [cell.lower() for cell in _header_cells(line, separator)]
         filled = sum(map(bool, cells))
-        fits = len(cells) in (width - 1, width) or filled == width
-        marked = any(cell.lower() in marks for cell in cells)
-        if marked and filled >= min(width, 2) and (fits or cells[0].lower() in marks):
-            candidates.append((0 if fits else 1, number))
+        fits, full = len(cells) in (width - 1, width) or filled == width, filled >= min(width, 2)
+        # Among numbers, a marked word is more likely a value, or part of a title.
+        has_numbers = any(map(_NUMBER.fullmatch, cells))
+        n_marks = sum(cell in marks for cell in (cells[:2] if has_numbers else cells))
+        if n_marks and full and (fits or cells[0] in marks):
+            ranked.append(((0 if fits else 1, -n_marks, has_numbers), number))
         elif fits and not _COMMENT.match(line):
-            candidates.append((2 if filled >= min(width, 2) else 3, number))
-    return min(candidates)[1] if candidates else next(iter(lines))
+            ranked.append(((2 if full else 3, 0, False), number))
+    return min(ranked)[1] if ranked else next(iter(lines))

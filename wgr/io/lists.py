@@ -92,6 +92,9 @@ def _variant_layout(path: Path, variants: pd.DataFrame, *others: str) -> Layout:
     """The layout with its id column named `id`; a table without a header has `others` next."""
     layout = read_layout(path, {*_ID_NAMES, *others})
     names = list(layout.names)
+    whole_line = (layout.separator or " ").join(names)
+    if not others and variants["id"].isin([whole_line, whole_line.rpartition("@")[0]]).any():
+        return Layout(path, None, ("id",), layout.skip - 1)
     if (found := layout.find(*_ID_NAMES)) is not None:
         names[names.index(found)] = "id"
         if len(names) == 2 == 1 + len(others) and not layout.find(*others):
@@ -99,6 +102,8 @@ def _variant_layout(path: Path, variants: pd.DataFrame, *others: str) -> Layout:
         return replace(layout, names=tuple(names))
     if len(names) == 6 and not others and names[3].isdigit():
         names = ["", "id", "", "", "", ""]
+    elif not others and variants["id"].isin([n for n in names[1:] if not n.isdigit()]).any():
+        raise InputError(f"{path} has ids beyond its first column. Give each a line of its own.")
     else:
         names = ["id", *others, *[""] * len(names)][: len(names)]
     return replace(layout, names=tuple(names), skip=layout.skip - 1)

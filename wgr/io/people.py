@@ -12,6 +12,7 @@ from wgr.io.columns import MinusNine, label_column, looks_numeric, typed_column
 from wgr.io.ids import count_matches
 from wgr.io.layout import Layout, read_layout
 from wgr.io.tables import MISSING, read_text_table
+from wgr.runtime.errors import InputError
 
 _INDIVIDUAL = ("iid", "eid", "f.eid", "participant.eid", "id_2")
 _PERHAPS_INDIVIDUAL = ("id", "sample", "individual", "sample_id", "sample.id", "sampleid")
@@ -36,6 +37,12 @@ class PeopleFile:
         """
         layout = read_layout(path, _MARKS)
         names = list(layout.names)
+        if (
+            not prefix
+            and samples is not None
+            and 2 < len(names) == samples["IID"].isin(names).sum()
+        ):
+            raise InputError(f"{path} has several ids on one line. Give each a line of its own.")
         headed = _is_header(names, samples, has_values=bool(prefix))
         layout = replace(layout, skip=layout.skip - (not headed))
         choices = _id_choices(layout, headed, has_values=bool(prefix))

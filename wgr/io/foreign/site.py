@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wgr.runtime.arrays import Array, Floats
+from wgr.runtime.arrays import Array, Flags, Floats
 
 _ROUNDING = 2e-5
 """Allows for single precision, so that a dosage written 0.1 is within 0.1 of zero."""
@@ -24,11 +24,13 @@ class Site:
     probabilities: Floats | None = None
     """(n_samples, 3), if the file has them: of 0, 1 and 2 copies."""
     stated_quality: float | None = None
+    haploid: Flags | bool = False
 
     def calls(self, certainty: float) -> Array:
         """The likeliest genotypes as int8, with -1 for those missing or less than certain."""
-        best = np.rint(self.dosages)
-        chance = 1 - np.abs(self.dosages - best)
+        spacing = np.float32(1) + self.haploid
+        best = spacing * np.rint(self.dosages / spacing)
+        chance = 1 - np.abs(self.dosages - best) / spacing
         if self.probabilities is not None:
             none, one, two = self.probabilities.T
             known, highest = ~np.isnan(one), np.maximum(np.maximum(none, one), two)

@@ -24,7 +24,8 @@ _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000
 def open_vcf(path: Path) -> Source:
     """ALT is counted. Each sample's GP field is used, or else its DS, or else its GT."""
     cyvcf2 = import_extra("cyvcf2", "vcf", path)
-    cyvcf2.cyvcf2.set_htslib_log_level(_ERRORS_ONLY)
+    if hasattr(cyvcf2.cyvcf2, "set_htslib_log_level"):  # The releases for numpy 1 lack it.
+        cyvcf2.cyvcf2.set_htslib_log_level(_ERRORS_ONLY)
     _require_end_marker(path)
     reader = cyvcf2.VCF(str(path.absolute()))
     return Source(pd.DataFrame({"IID": reader.samples}), None, _sites(path, reader))
@@ -75,7 +76,7 @@ def _site(record: Any, n_samples: int) -> Site:
     label = (record.CHROM, record.POS, record.ID or ".", (record.ALT or ["."])[0], record.REF)
     stated_qualities = (record.INFO.get(key) for key in _QUALITY_KEYS)
     quality = next((q for q in stated_qualities if isinstance(q, float)), None)
-    return Site(label, dosages, chances, quality)
+    return Site(label, dosages, chances, quality, haploid)
 
 
 def _called_copies(record: Any, place: str) -> tuple[Floats, Flags]:

@@ -67,7 +67,7 @@ def select(
         raise InputError("Give --gwas to rank the variants, or --prune alone to thin them.")
     table, out = cohort.variants[VARIANT_COLUMNS], Filtered.start("variants", cohort.shape[1])
     if gwas is not None:
-        table = table.assign(**{_SIGNIFICANCE: _significance(gwas, table)})
+        table = table.assign(**{_SIGNIFICANCE: significance_of(gwas, table)})
     if settings.prune:
         priority = read_variants(settings.priority, table) if settings.priority else None
         kept = prune(cohort, settings.prune, ld.ld_window_kb, priority)
@@ -104,7 +104,7 @@ def _keep(out: Filtered, name: str, rule: str, rows: Integers) -> Integers:
     return rows[np.isin(rows, out.rows)]
 
 
-def _significance(gwas: Any, variants: pd.DataFrame) -> Floats:
+def significance_of(gwas: Any, variants: pd.DataFrame) -> Floats:
     """Each variant's -log10 p, or NaN."""
     gwas = read_sumstats(gwas) if isinstance(gwas, str | Path) else gwas
     gwas = gwas.table if isinstance(gwas, Result) and hasattr(gwas, "table") else gwas

@@ -108,8 +108,8 @@ class Cohort:
             out[:, targets] = decode(bed.rows()[sources], self.sample_rows)
         return out
 
-    def pack(self, variants: slice = slice(None)) -> PackedMatrix:
-        """Read the genotypes, or a run of variants, into memory at two bits each."""
+    def pack(self, variants: slice | Integers = slice(None)) -> PackedMatrix:
+        """Read the genotypes, or some variants, into memory at two bits each."""
         rows = self.variant_rows[variants]
         codes = allocate_codes(len(self), rows.size)
         counts = np.empty((*codes.shape[:2], 3), np.int32)

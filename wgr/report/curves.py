@@ -17,7 +17,7 @@ QUESTIONS = {
     "fixed": "How far can this SNP set go?",
 }
 """What each design answers."""
-_LABELS = {
+CURVE_LABELS = {
     "sqrt": "Square-root curve",
     "hyperbola": "Hyperbola",
     "anchored": "Anchored curve",
@@ -45,16 +45,16 @@ def headline_figure(points: pd.DataFrame, forecast: pd.DataFrame) -> Figure:
     _draw_points(axes, points, "black", "Measured")
     best = _best_curve(shown)
     curves = dict(list(shown.groupby("curve", sort=False)))
-    _draw_forecast(axes, curves.pop(best), COLOURS[0], f"Forecast: {_LABELS[best].lower()}")
+    _draw_forecast(axes, curves.pop(best), COLOURS[0], f"Forecast: {CURVE_LABELS[best].lower()}")
     _draw_heritability(axes, shown)
     # Theory can overshoot far; the measurements and the forecast set the scale.
     axes.set_ylim(0, axes.get_ylim()[1])
     if "sqrt" in curves:
         rows = curves.pop("sqrt")
-        axes.plot(rows["n"], rows["r2"], color="black", lw=1, ls="-.", label=_LABELS["sqrt"])
+        axes.plot(rows["n"], rows["r2"], color="black", lw=1, ls="-.", label=CURVE_LABELS["sqrt"])
     for place, (name, rows) in enumerate(curves.items()):
         colour = _THEORY_COLOURS[place % len(_THEORY_COLOURS)]
-        axes.plot(rows["n"], rows["r2"], color=colour, lw=1.1, label=_LABELS.get(name, name))
+        axes.plot(rows["n"], rows["r2"], color=colour, lw=1.1, label=CURVE_LABELS.get(name, name))
     label_sizes(axes, "Training samples")
     axes.set_ylabel("Test R²")
     figure.legend(loc="outside right upper", frameon=False)

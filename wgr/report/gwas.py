@@ -1,6 +1,5 @@
 """Manhattan and QQ plots, drawn from the columns of `gwas.tsv`."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,15 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import betaincinv
 
+from wgr.report.genome import draw_along_genome, visible
 from wgr.report.page import Block, Plot, Section, Table
-from wgr.report.style import COLOURS, GREY, literal, new_figure
-from wgr.runtime.arrays import Floats, Integers
+from wgr.report.style import COLOURS, GREY, new_figure
+from wgr.runtime.arrays import Floats
 from wgr.selection.gwas import inflation_factor, skipped
 
 _GENOME_WIDE = -np.log10(5e-8)
-_GRID = (600, 160)
-"""Points that share a cell of this grid would be drawn on top of each other."""
-_SHADES = (COLOURS[0], COLOURS[5])
 _N_STRONGEST = 10
 
 
@@ -65,57 +62,12 @@ def gwas_figure(table: pd.DataFrame, top: Sequence[int] = ()) -> Figure:
     ranked = -np.sort(-significance[~np.isnan(significance)])
     height = 1.05 * ranked.max(initial=_GENOME_WIDE)
     manhattan.set(ylim=(0, height), ylabel="−log₁₀ p")
-    _draw_manhattan(manhattan, table, significance, height)
+    draw_along_genome(manhattan, table["chromosome"], table["base_pair_location"], significance)
+    manhattan.axhline(_GENOME_WIDE, color=COLOURS[1], linestyle="--", linewidth=0.8)
     _draw_cutoffs(manhattan, ranked, top)
     if ranked.size:
         _draw_qq(qq, ranked, height)
     return figure
-
-
-def _draw_manhattan(axes: Axes, table: pd.DataFrame, significance: Floats, height: float) -> None:
-    x, chromosomes, names, edges = _lay_out(table)
-    shown = _visible(x / edges[-1], significance / height)
-    for parity, colour in enumerate(_SHADES):
-        own = shown[chromosomes[shown] % 2 == parity]
-        axes.plot(x[own], significance[own], ".", color=colour, markersize=3.5, rasterized=True)
-    axes.axhline(_GENOME_WIDE, color=COLOURS[1], linestyle="--", linewidth=0.8)
-    axes.set_xlim(-0.01 * edges[-1], 1.01 * edges[-1])
-    if names == ["0"]:
-        mapped = (table["base_pair_location"] > 0).any()
-        axes.set_xlabel("Position" if mapped else "Variant, in file order (no map)")
-        return
-    ticks, labels, free_from = [], [], -np.inf
-    for name, centre in zip(names, (edges[:-1] + edges[1:]) / 2, strict=True):
-        label = re.sub("^chr(?=.)", "", name, flags=re.IGNORECASE)[-14:]
-        reach = (0.0055 * len(label) + 0.004) * edges[-1]
-        if centre - reach >= free_from:
-            ticks.append(centre)
-            labels.append(literal(label))
-            free_from = centre + reach
-    axes.set_xticks(ticks, labels, fontsize=8)
-    axes.set_xlabel("Chromosome")
-
-
-def _lay_out(table: pd.DataFrame) -> tuple[Floats, Integers, list[str], Floats]:
-    """Each variant's place and chromosome, and the chromosomes' names and edges.
-
-    Chromosomes are in natural order. Without positions, variants are spread out in file order.
-    """
-    codes, labels = pd.factorize(table["chromosome"].astype(str))
-    names = sorted(labels, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(12), name))
-    chromosomes = pd.Index(names).get_indexer(labels)[codes]
-    positions = table["base_pair_location"].astype(float).groupby(chromosomes)
-    starts, counts = positions.min().to_numpy(), positions.size().to_numpy()
-    spans = positions.max().to_numpy() - starts
-    mapped = spans > 0
-    spacing = spans.sum() / counts[mapped].sum() if mapped.any() else 1.0
-    offsets = np.where(
-        mapped[chromosomes],
-        table["base_pair_location"].to_numpy(float) - starts[chromosomes],
-        positions.cumcount().to_numpy() * spacing,
-    )
-    edges = np.append(0, np.cumsum(np.where(mapped, spans + spacing, counts * spacing)))
-    return edges[chromosomes] + offsets, chromosomes, names, edges
 
 
 def _draw_cutoffs(axes: Axes, ranked: Floats, top: Sequence[int]) -> None:
@@ -143,17 +95,9 @@ def _draw_qq(axes: Axes, ranked: Floats, height: float) -> None:
     low, high = (-np.log10(betaincinv(ranks, n + 1 - ranks, q)) for q in (0.975, 0.025))
     axes.fill_between(expected[ranks - 1], low, high, color=GREY, alpha=0.25, linewidth=0)
     axes.plot([0, expected[0]], [0, expected[0]], color=GREY, linewidth=0.8)
-    shown = _visible(expected / expected[0] / 3, ranked / height)
-    axes.plot(expected[shown], ranked[shown], ".", color=_SHADES[0], markersize=3.5)
+    shown = visible(expected / expected[0] / 3, ranked / height)
+    axes.plot(expected[shown], ranked[shown], ".", color=COLOURS[0], markersize=3.5)
     axes.set_xlabel("Expected −log₁₀ p")
-
-
-def _visible(x: Floats, y: Floats) -> Integers:
-    """One point from each occupied cell of the grid over the unit square."""
-    tested = np.flatnonzero(~np.isnan(y))
-    owners = np.full(np.add(_GRID, 1), -1)
-    owners[(x[tested] * _GRID[0]).astype(int), (y[tested] * _GRID[1]).astype(int)] = tested
-    return owners[owners >= 0]
 
 
 def _for_reading(rows: pd.DataFrame) -> pd.DataFrame:

@@ -92,7 +92,8 @@ def _sample(run: Run, checkpoint: Path | None) -> None:
         log.info("Continuing from the checkpoint at sweep %s.", f"{run.sweeps:,}")
     due = time.monotonic() + _CHECKPOINT_SECONDS
     for _ in run.rounds():
-        if checkpoint and (started := time.monotonic()) >= due:
+        started, last = time.monotonic(), run.finished and not run.plan.quick
+        if checkpoint and (started >= due or last):
             save_arrays(checkpoint, run.state())
             took = time.monotonic() - started
             due = started + max(_CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * took)

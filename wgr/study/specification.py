@@ -1,6 +1,6 @@
 """What to fit, and how a cohort and a trait become the sampler's problem."""
 
-import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,6 @@ from wgr.sampler.plan import Plan
 from wgr.sampler.problem import MarkerSet, Problem
 from wgr.sampler.sweep import Blocks
 from wgr.settings.priors import Priors
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +48,9 @@ def pose_problem(
     specification: Specification,
 ) -> Problem:
     """Pack the variants that vary. `cohort` holds exactly the trait's samples."""
-    _check(trait, design, varies, specification)
+    check_fit(trait, design.shape[1], specification.random, specification.prevalence)
+    if not varies.any():
+        raise InputError(f"None of the {varies.size:,} variants varies among the samples analysed.")
     n_samples, n_variants = len(cohort), int(varies.sum())
     require_memory(
         fit_memory(n_samples, n_variants, specification.plan),
@@ -85,24 +85,28 @@ def pose_problem(
     return problem
 
 
-def _check(trait: Trait, design: Floats, varies: Flags, specification: Specification) -> None:
+def check_fit(trait: Trait, n_fixed: int, random: Sequence[str], prevalence: float | None) -> None:
+    """Refuse records that cannot support the model."""
     n_samples = trait.samples.size
-    if min(n_samples, len(trait) - design.shape[1]) < 3:
+    if min(n_samples, len(trait) - n_fixed) < 3:
         raise InputError(
-            f"{n_samples:,} samples with {trait.name} are too few to fit {design.shape[1]} fixed "
+            f"{n_samples:,} samples with {trait.name} are too few to fit {n_fixed} fixed "
             "effects and the markers."
         )
     if np.ptp(trait.values) == 0:
         raise InputError(f"All {n_samples:,} training samples have the same {trait.name}.")
-    if not varies.any():
-        raise InputError(f"None of the {varies.size:,} variants varies among the samples analysed.")
     if trait.binary and trait.weights is not None:
         raise InputError(f"{trait.name} is binary, and weights apply only to quantitative traits.")
-    if specification.prevalence and not trait.binary:
+    if prevalence and not trait.binary:
         raise InputError(f"{trait.name} is quantitative, so it has no prevalence.")
-    for name in specification.random:
-        if (n_levels := trait.factors[name].nunique()) in (1, len(trait)):
+    for name in random:
+        if not is_estimable(trait, name):
             raise InputError(
-                f"The random effect {name} has {n_levels:,} level(s) in {len(trait):,} records, so "
-                "its variance cannot be estimated. Leave it out."
+                f"The random effect {name} has {trait.factors[name].nunique():,} level(s) in "
+                f"{len(trait):,} records, so its variance cannot be estimated. Leave it out."
             )
+
+
+def is_estimable(trait: Trait, factor: str) -> bool:
+    """One level is the intercept, and a level for each record is the residual."""
+    return 1 < trait.factors[factor].nunique() < len(trait)

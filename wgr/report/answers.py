@@ -108,7 +108,9 @@ def _verdict(summary: Summary) -> list[str]:
     """Who beats BRR, the pure shrinkage model, or else the first model; and whom it beats."""
     names = [own["model"] for own in summary["models"]]
     reference = "brr" if "brr" in names else names[0]
-    ahead, behind, level = [], [], []
+    ahead: list[str] = []
+    behind: list[str] = []
+    level: list[str] = []
     for own in summary["differences"]:
         if reference in (own["first"], own["second"]):
             sign, other = (1, own["first"]) if own["second"] == reference else (-1, own["second"])

@@ -63,7 +63,7 @@ class Chain(Stateful):
         self.rng.bit_generator.state = json.loads(state)
 
     def steps(self, count: int) -> Iterator[bool]:
-        """Redraw everything `count` times. Yields True after an ordinary sweep: one with moments."""
+        """Redraw everything `count` times. Yields whether each sweep gave moments."""
         with ThreadPoolExecutor(thread_budget()) as helpers:
             for _ in range(count):
                 stop_if_cancelled()

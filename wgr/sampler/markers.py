@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from numpy.random import Generator
 
-from wgr.runtime.arrays import Floats
+from wgr.runtime.arrays import Floats, Integers
 from wgr.sampler.draw import Drawn, Given, Slab, log_evidence
 from wgr.sampler.priors import MarkerPrior, Mixture, Setting, start_prior
 from wgr.sampler.problem import Problem
@@ -32,9 +32,10 @@ class SetEffects(Stateful):
     def __init__(self, blocks: Blocks, prior: MarkerPrior, markers: "Markers") -> None:
         self.blocks, self.prior, self.markers = blocks, prior, markers
         n_samples, n_variants = blocks.matrix.shape
-        self.effects, self.genetic = np.zeros(n_variants), np.zeros(n_samples)
-        self.components = np.zeros(n_variants, np.int8)
-        self.moments = np.zeros((3, n_variants))
+        self.effects: Floats = np.zeros(n_variants)
+        self.genetic: Floats = np.zeros(n_samples)
+        self.components: Integers = np.zeros(n_variants, np.int8)
+        self.moments: Floats = np.zeros((3, n_variants))
         self.ridge_step, self.drift = 0.3, 0.0
 
     def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:

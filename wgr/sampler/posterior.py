@@ -1,6 +1,7 @@
 """What a finished run says, on the scale of standardised genotypes."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Posterior:
         count = sum(batch.count for batch in batches)
 
         def mean(name: str) -> Floats:
-            return sum(getattr(batch, name) for batch in batches) / count
+            return reduce(np.add, (getattr(batch, name) for batch in batches)) / count
 
         effects, squares, pips = mean("moments")
         chain, first = run.tallies[0].chain, run.plan.burn_in(run.sweeps)

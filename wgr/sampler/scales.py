@@ -83,7 +83,7 @@ class Variances(Stateful):
         default: float | Density,
         tied: bool = False,
     ) -> Self:
-        """Start at `value`, with a `default` scale, or prior on it, unless the settings give one."""
+        """Start at `value`, with a `default` scale or prior on it, unless the settings give one."""
         shared, given = isinstance(settings, Variance), settings.scale
         held = settings.variance if isinstance(settings, Variance) else None
         chosen = Density(given.shape, given.rate) if isinstance(given, Gamma) else given or default
@@ -119,7 +119,7 @@ class Variances(Stateful):
             self._update_scale(1, 1 / self.value, rng, tie)
 
     def update_each(self, effects: Floats, included: Flags, rng: Generator, tie: float) -> None:
-        """Redraw every variance. Those of excluded effects are integrated out of the scale's draw."""
+        """Redraw every variance. The scale's draw integrates out those of excluded effects."""
         own = np.flatnonzero(included)
         informed = (self.scale + effects[own] ** 2) / rng.chisquare(self.df + 1, own.size)
         self._update_scale(own.size, float((1 / informed).sum()), rng, tie)
@@ -149,7 +149,7 @@ class Variances(Stateful):
 
 
 def weak_scale_prior(df: float, variance: float) -> Density:
-    """The default prior of a scale whose variances are expected near `variance`; it reaches zero."""
+    """The default prior of a scale with variances expected near `variance`; it reaches zero."""
     return Density(SHAPE, 2 / ((df + 2) * variance))
 
 

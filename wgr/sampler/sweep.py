@@ -1,4 +1,4 @@
-"""One Gibbs sweep over a packed matrix: the loop over blocks, with threads splitting the samples."""
+"""One Gibbs sweep over a packed matrix: a loop over blocks, with threads sharing the samples."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass

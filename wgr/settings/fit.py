@@ -72,7 +72,7 @@ class Hyperpriors(Settings):
 
     def for_models(self, models: Sequence[str]) -> list[Priors]:
         """Each model's priors. A hyperparameter goes to the models that have it."""
-        given: dict[str, dict[str, str]] = {"": {}, "residual": {}, "random": {}}
+        given: dict[str, dict[str, Any]] = {"": {}, "residual": {}, "random": {}}
         of_markers = {name for model in models for name in PRIORS[model].model_fields}
         known = sorted(of_markers) + [f"{t}.{n}" for t in given if t for n in Variance.model_fields]
         for item in self.hyper:

@@ -23,7 +23,7 @@ class Grid(Settings):
     models: Names = ("brr", "bayesb", "brr-sets", "bayesb-sets", SCORE)
     """Models to compare: any prior, the same with -sets, and the plain GWAS-weighted score."""
     top: Annotated[tuple[Count | Literal["all"], ...], CommaSeparated] = ()
-    """Numbers of variants, such as 500,5000,all. Default: up to four that suit the data, and all."""
+    """Numbers of variants, such as 500,5000,all. Default: a few that suit the data, and all."""
     strategies: Annotated[tuple[Strategy, ...], CommaSeparated] = ()
     """Ways to pick them. Default: all three if the variants have positions."""
     sumstats: Path | None = None

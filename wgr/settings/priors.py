@@ -1,4 +1,4 @@
-"""The priors a user can choose. A number holds a hyperparameter fixed; a distribution sets its prior.
+"""The priors to choose from. A number fixes a hyperparameter; a distribution sets its prior.
 
 Variances are in squared trait units, and those of effects are for a standardised genotype.
 """

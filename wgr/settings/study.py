@@ -1,4 +1,4 @@
-"""A whole study's settings, from a TOML file, options or keywords. Each has one name in all three."""
+"""A study's settings, from a TOML file, options or keywords. Each has one name in all three."""
 
 import tomllib
 from collections.abc import Mapping

@@ -75,8 +75,8 @@ class Comparison:
         of_models = r2[:, len(cells) :]
         models = describe_cells(surface, [own.slot.cell for own in tuned])
         models = models.assign(**estimate(of_models))
-        differences = [_between_models(models, of_models), _between_cells(accuracy, r2[:, own])]
-        table = pd.DataFrame(sum(differences, []), columns=_DIFFERENCE_COLUMNS)
+        differences = _between_models(models, of_models) + _between_cells(accuracy, r2[:, own])
+        table = pd.DataFrame(differences, columns=_DIFFERENCE_COLUMNS)
         return cls(choice, _headline(surface, choice), accuracy, models, table)
 
 

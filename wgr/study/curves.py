@@ -14,6 +14,7 @@ from wgr.prediction.accuracy import auc
 from wgr.runtime.arrays import Floats
 from wgr.selection.segments import effective_segments, ld_spectrum
 from wgr.settings.grid import SCORE
+from wgr.settings.priors import BayesB
 from wgr.study.design import PANEL, Cell, Slot
 from wgr.study.heritability import panel_ceiling
 from wgr.study.surface import Surface
@@ -145,6 +146,8 @@ def _project(surface: Surface, forecast: Forecast) -> Projections:
     # The theories count independent quantitative records: relatives and cases are neither.
     applies = not (setup.structure.structured or setup.trait.binary)
     pi = np.mean([own["pi"] for own in surface.results[Slot(PANEL)]])
+    prior = setup.settings.priors()[PANEL.model].markers
+    assert isinstance(prior, BayesB)
     return project_cohort(
         forecast,
         h2=ceiling.mean,
@@ -152,7 +155,7 @@ def _project(surface: Surface, forecast: Forecast) -> Projections:
         segments=effective_segments(training, seed) if applies else None,
         eigenvalues=ld_spectrum(training, seed) if applies else None,
         fractions=np.full(_SLAB_CLASSES, pi / _SLAB_CLASSES),
-        variances=_slab_variances(setup.settings.priors()[PANEL.model].markers.df),
+        variances=_slab_variances(prior.df),
     )
 
 

@@ -1,4 +1,4 @@
-"""One fit, from a cohort and a trait to a model. It continues from its checkpoint, if it has one."""
+"""One fit, from a cohort and a trait to a model, continuing from its checkpoint if it has one."""
 
 import logging
 import time

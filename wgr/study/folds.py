@@ -138,7 +138,7 @@ def prepare_folds(
         for fold in setup.folds
     ]
     folds = [
-        Prepared(setup, design, fold, **screen)
+        Prepared(setup, design, fold, screen["variants"], screen["components"])
         for fold, screen in zip(
             setup.folds, executor.run("Filtering variants", screens), strict=True
         )

@@ -66,7 +66,7 @@ def _mean_h2(results: list[Arrays]) -> Floats:
 
 
 def panel_ceiling(surface: Surface) -> Ceiling | None:
-    """The whole panel's heritability: untrustworthy if half the samples put it outside its interval."""
+    """The panel's heritability: untrustworthy if it lies outside half the samples' interval."""
     if not surface.design.has_panel:
         return None
     mean, low, high = map(float, _mean_h2(surface.results[Slot(PANEL)]))

@@ -29,7 +29,7 @@ def sets_by_frequency(frequencies: Floats, cuts: Sequence[float]) -> pd.Categori
 
 
 def windows_of(variants: pd.DataFrame) -> tuple[Integers, pd.DataFrame]:
-    """Each variant's window, and a table of the windows. An unplaced variant is alone in its own."""
+    """Each variant's window, and a table of the windows. An unplaced variant has its own."""
     positions = variants["position"].to_numpy()
     placed = (positions > 0) & (variants["chromosome"] != "0").to_numpy()
     stretch = np.where(placed, (positions - 1) // WINDOW_BASES, -1 - np.arange(positions.size))

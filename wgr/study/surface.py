@@ -123,7 +123,7 @@ class Surface:
         return self.rows.size / np.unique(self.rows).size
 
     def _deciding_sums(self, x: Floats) -> Floats:
-        """Sums of 1, y, yy, x, xx and xy over the records that decide for each fold, then for all."""
+        """Sums of 1, y, yy, x, xx and xy over records that decide for each fold, and overall."""
         single = len(self.folds) == 1
         one = np.broadcast_to((~self.tested if single else self.tested)[:, None], x.shape) * 1.0
         y, x = one * self.adjusted[:, None], one * x

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wgr.runtime.arrays import Integers
+from wgr.runtime.arrays import Floats, Integers
 from wgr.selection.components import principal_components
 from wgr.selection.gwas import associate
 from wgr.selection.ld import ld_blocks
@@ -19,7 +19,7 @@ from wgr.study.part import Part
 
 @dataclass(frozen=True, eq=False)
 class Screen(Task):
-    """The `variants` that pass QC, and any principal components, with everyone projected on them."""
+    """The `variants` that pass QC, and everyone's projection on any principal `components`."""
 
     part: Part
     qc: Qc
@@ -36,7 +36,7 @@ class Screen(Task):
     def run(self, checkpoint: Path | None) -> Arrays:
         cohort = self.part.cohort
         variants = filter_variants(self.part.genotypes(), self.qc).rows
-        scores = np.empty((len(cohort), 0))
+        scores: Floats = np.empty((len(cohort), 0))
         if self.qc.pcs:
             used = autosomes_among(variants, cohort, self.qc)
             components = principal_components(self.part.genotypes(used), self.qc.pcs, self.seed)

@@ -27,7 +27,7 @@ SECOND = {"summary.json": "2", "model/effects.tsv": "2", "trace.tsv": "2"}
 
 
 def run(folder, files, command="fit", inputs="same", failure=None, **options):
-    with open_output(folder, command, inputs=inputs, **options) as output:
+    with open_output(folder, command, inputs=lambda: inputs, **options) as output:
         for name, text in files.items():
             (output.staging / name).parent.mkdir(exist_ok=True)
             (output.staging / name).write_text(text)
@@ -118,7 +118,7 @@ def run_until(folder, n_steps):
         if n_steps < 0 and event != "os.kill":
             os.kill(os.getpid(), signal.SIGKILL)
     sys.addaudithook(step)
-    with open_output(folder, "fit", inputs="same") as output:
+    with open_output(folder, "fit", inputs=lambda: "same") as output:
         (output.staging / "model").mkdir()
         for name in sys.argv[3:]:
             (output.staging / name).write_text("2")
@@ -167,7 +167,12 @@ def test_two_live_runs_cannot_share_a_folder(tmp_path):
     assert contents(tmp_path) == {"gwas.tsv": "g"}
 
 
-def test_a_job_is_recorded_and_its_inputs_are_the_content_and_the_trait(tmp_path, save):
+@pytest.mark.parametrize("large", [0, 2**28])
+def test_a_job_is_recorded_and_its_inputs_are_the_content_and_the_trait(
+    tmp_path, save, monkeypatch, large
+):
+    monkeypatch.setattr("wgr.cli.job._LARGE_FILE", large)
+
     def job(seed=3, **settings):
         files = TraitFiles(**{"pheno": save("one", "p"), "trait": "y"} | settings)
         with running("fit", Job(out=tmp_path / "out", seed=seed), files) as output:

@@ -108,6 +108,37 @@ def assert_converts_as_plink2(path, arguments, folder):
     pd.testing.assert_frame_equal(labels, peer.variants)
 
 
+@pytest.mark.parametrize(
+    ("package", "export", "name"),
+    [
+        ("pgenlib", "--make-pgen vzs", "x.pgen"),
+        ("bgen", "--export bgen-1.2 bits=16 ref-first", "x.bgen"),
+        ("cyvcf2", "--export vcf bgz vcf-dosage=DS-force", "x.vcf.gz"),
+        ("cyvcf2", "--export bcf vcf-dosage=GP", "x.bcf"),
+    ],
+)
+def test_simulated_dosages_are_called_as_plink2_calls_them(tmp_path, package, export, name):
+    pytest.importorskip(package)
+    dummy = ["--dummy", "203", "150", "0.05", "acgt", "dosage-freq=0.4", "--seed", "1"]
+    plink(2, *dummy, "--out", tmp_path / "d")
+    source = ["--pfile", tmp_path / "d"]
+    plink(2, *source, *export.split(), "--out", tmp_path / "x")
+    plink(2, *source, "--export", "A", "--out", tmp_path / "d")
+    plink(2, *source, "--hard-call-threshold", "0.1", "--make-bed", "--out", tmp_path / "peer")
+    own, peer = convert(tmp_path / name, tmp_path / "own"), read_plink(tmp_path / "peer")
+    # Each format rounds differently, which decides the few dosages that lie on the threshold.
+    dosages = pd.read_csv(tmp_path / "d.raw", sep="\t").iloc[:, 6:].to_numpy()
+    clear = ~(np.abs(np.abs(dosages - np.rint(dosages)) - 0.1) < 1e-3)
+    np.testing.assert_array_equal(own.to_numpy()[clear], peer.to_numpy()[clear])
+    assert clear.mean() > 0.99
+    assert np.isnan(own.to_numpy()).mean() > 0.2
+    pd.testing.assert_frame_equal(own.variants, peer.variants)
+
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-28])
+    with pytest.raises(InputError, match=name):
+        convert(tmp_path / name, tmp_path / "cut")
+
+
 def test_imputed_dosages_are_called_as_plink2_calls_them(tmp_path):
     pytest.importorskip("cyvcf2")
     path = outside_data("formats/vcf/imputed_chr_prefix_DS.vcf")

@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import BaseModel
 from xxhash import xxh3_128
 
+from wgr.runtime.progress import step
 from wgr.runtime.threads import parallel_map, stop_if_cancelled
 
 _PIECE, _BLOCK = 2**26, 2**19
@@ -45,9 +46,12 @@ def _large_file_digest(path: Path, size: int, identity: tuple[int, ...]) -> str:
             file.seek(start)
             for _ in range(_PIECE // _BLOCK):
                 digest.update(block[: file.readinto(block)])
+        advance(1)
         return digest.digest()
 
-    return xxh3_128(b"".join(parallel_map(digest_piece, range(0, size, _PIECE)))).hexdigest()
+    starts = range(0, size, _PIECE)
+    with step(f"Fingerprinting {path.name}", len(starts)) as advance:
+        return xxh3_128(b"".join(parallel_map(digest_piece, starts))).hexdigest()
 
 
 def _pieces(value: Any) -> Iterator[Any]:

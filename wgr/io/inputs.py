@@ -91,6 +91,7 @@ def load_traits(
     covariates = sources.covariate_names([*traits, *extras])
     _check_roles(traits, covariates, sources.expand(files.categorical))
     labels = [*sources.expand(files.categorical), *(f for f in factors if f not in covariates)]
+    labels.append("FID")
     wanted = _by_file(sources, [*covariates, *extras])
 
     text, rows = sources.read(sources.pheno, [*traits, *wanted.get(sources.pheno, [])])
@@ -124,7 +125,7 @@ def load_traits(
 def load_covariates(samples: pd.DataFrame, files: TraitFiles, names: Sequence[str]) -> pd.DataFrame:
     """The covariates `names` with a row for each sample, and NaN where one is missing."""
     sources = Sources(samples, files)
-    labels = sources.expand(files.categorical)
+    labels = [*sources.expand(files.categorical), "FID"]
     columns = _by_sample(sources, _by_file(sources, names), np.arange(len(samples)), labels)
     return pd.DataFrame({name: columns[name] for name in names}, range(len(samples)))
 

@@ -2,7 +2,7 @@
 
 import errno
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +37,7 @@ def open_output(
     command: str,
     *,
     overwrite: bool = False,
-    inputs: str | None = None,
+    inputs: Callable[[], str | None] = lambda: None,
     details: Mapping[str, Any] | None = None,
 ) -> Iterator[Output]:
     """Hold `folder` while the block runs, and publish what it staged if it succeeds.
@@ -51,7 +51,7 @@ def open_output(
     overwrite
         Replace earlier results of `command` even if they came from other or unknown inputs.
     inputs
-        A fingerprint of the inputs.
+        Gives a fingerprint of the inputs, or None if they are unknown.
     details
         What else to record in `provenance.json`.
     """
@@ -60,12 +60,12 @@ def open_output(
         finish_publishing(folder)
         earlier = read_runs(folder).get(command)
         if earlier and not overwrite and any((folder / name).exists() for name in earlier.files):
-            _require_same_inputs(folder, command, earlier.inputs, inputs)
+            _require_same_inputs(folder, command, earlier.inputs, inputs())
         staging = folder / STAGING
         staging.mkdir()
         try:
             yield Output(folder, staging)
-            publish(folder, command, describe_run(staging, inputs, details or {}))
+            publish(folder, command, describe_run(staging, inputs(), details or {}))
         except OSError as failure:
             if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 advice = f"No results were written to {folder}. Make room and run again"

@@ -18,7 +18,7 @@ from wgr.sampler.priors import DoubleExponential
 from wgr.sampler.problem import MarkerSet, Problem
 from wgr.sampler.random_effects import RandomEffect
 from wgr.sampler.scales import NO_EVIDENCE
-from wgr.sampler.sweep import Blocks
+from wgr.sampler.sweep import PackedBlocks
 from wgr.settings.priors import PRIORS, BayesB, BayesC, Beta, Gamma, Lasso, Priors
 
 STEPS = int(os.environ.get("WGR_GEWEKE_STEPS", 3000))
@@ -35,7 +35,7 @@ def make_problem(priors, response, n_sets):
     members = np.split(np.arange(P), [2] if n_sets == 2 else [])
     cohort = Cohort.from_array(COPIES)
     problem = Problem(
-        sets=[MarkerSet(str(v[0]), v, Blocks.of(cohort[:, v].pack())) for v in members],
+        sets=[MarkerSet(str(v[0]), v, PackedBlocks.of(cohort[:, v].pack())) for v in members],
         values=np.arange(n) % 2.0,
         binary="probit" in response,
         # A flat intercept wanders freely, which only a normal response shrugs off.

@@ -11,7 +11,7 @@ from wgr import Cohort
 from wgr.runtime.threads import limit_threads
 from wgr.sampler.draw import Given, Slab, log_evidence
 from wgr.sampler.probit import draw_liabilities
-from wgr.sampler.sweep import Blocks
+from wgr.sampler.sweep import PackedBlocks
 
 
 def plain_sweep(X, residual, given):
@@ -64,7 +64,7 @@ def test_packed_sweep_matches_its_plain_twin(model, n, p, missing, backwards):
     residual = rng.standard_normal(n) + 0.8 * X[:, 3]
     slab = slab_of(model, p, rng)
     given = Given(slab, effects, 0.9, rng.standard_normal(p), rng.random(p), backwards)
-    blocks = Blocks.of(Cohort.from_array(copies).pack())
+    blocks = PackedBlocks.of(Cohort.from_array(copies).pack())
 
     drawn, after = packed_sweep(blocks, residual, given)
     effects, residual, moments, evidence = plain_sweep(X, residual, given)
@@ -86,7 +86,8 @@ def test_rounding_stays_far_below_monte_carlo_error_with_an_outlier_and_singleto
     noise, X = residual.var(), standardise(copies)
     slab = Slab(np.array([noise / p]), np.ones(1), np.ones(1), 1.0)
     given = Given(slab, np.zeros(p), noise, rng.standard_normal(p), rng.random(p), False)
-    drawn, after = packed_sweep(Blocks.of(Cohort.from_array(copies).pack()), residual, given)
+    blocks = PackedBlocks.of(Cohort.from_array(copies).pack())
+    drawn, after = packed_sweep(blocks, residual, given)
     effects = plain_sweep(X, residual, given)[0]
     assert np.abs(drawn.effects - effects).max() < 0.01 * np.sqrt(noise / n)
     assert (after - (residual - X @ drawn.effects)).std() < 1e-3 * (X @ effects).std()
@@ -95,7 +96,7 @@ def test_rounding_stays_far_below_monte_carlo_error_with_an_outlier_and_singleto
 def test_two_threads_give_the_same_sweep_as_one():
     rng = np.random.default_rng(2)
     n, p = 20_000, 600
-    blocks = Blocks.of(Cohort.from_array(random_copies(n, p, 0.01, rng)).pack())
+    blocks = PackedBlocks.of(Cohort.from_array(random_copies(n, p, 0.01, rng)).pack())
     slab, residual = slab_of("spike", p, rng), rng.standard_normal(n)
     given = Given(slab, np.zeros(p), 1.0, rng.standard_normal(p), rng.random(p), False)
     (one, after_one), (two, after_two) = (packed_sweep(blocks, residual, given, t) for t in (1, 2))

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats, Integers
+from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, Slab, log_evidence
 from wgr.sampler.priors import MarkerPrior, Mixture, Setting, start_prior
 from wgr.sampler.problem import Problem
 from wgr.sampler.scale_move import scale_move
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
 from wgr.sampler.state import Stateful
-from wgr.sampler.sweep import Blocks
 
 _RIDGE_ACCEPTANCE = 0.4
 _LEVEL_PRIOR = Density(SHAPE, SHAPE)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wgr.runtime.arrays import Floats, Integers
-from wgr.sampler.sweep import Blocks
+from wgr.sampler.blocks import Blocks
 from wgr.settings.priors import Priors, Term
 
 

@@ -1,8 +1,6 @@
 """One Gibbs sweep over a packed matrix: a loop over blocks, with threads sharing the samples."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -17,9 +15,9 @@ from wgr.genotypes.chunks import (
 from wgr.genotypes.packed import PackedMatrix
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
-from wgr.runtime.progress import Advance, unseen
 from wgr.runtime.threads import thread_budget
 from wgr.sampler.barrier import abandon, meet, new_barrier
+from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
 
 _PRECISION = 2.0**-12
@@ -27,23 +25,10 @@ _PRECISION = 2.0**-12
 _GENOTYPES_FOR_A_THREAD = 10**7
 
 
-@dataclass(frozen=True, eq=False)
-class Blocks:
-    """A matrix with the Gram matrix of each block of its columns. Chains share it."""
-
+class PackedBlocks(Blocks):
     matrix: PackedMatrix
-    gram: Floats
-    squares: Floats
-    """x'x for each column."""
-
-    @classmethod
-    def of(cls, matrix: PackedMatrix, advance: Advance = unseen) -> Self:
-        gram = matrix.gram_blocks(min(128, matrix.shape[1]), advance)
-        squares = gram.diagonal(axis1=1, axis2=2).ravel()[: matrix.shape[1]]
-        return cls(matrix, gram, squares.astype(np.float64))
 
     def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
-        """Redraw every effect once. Returns the draws and the residual that goes with them."""
         X, (n_samples, n_variants) = self.matrix.chunks, self.matrix.shape
         worthwhile = 1 + n_samples * n_variants // _GENOTYPES_FOR_A_THREAD
         n_threads = min(thread_budget(), len(X.codes), worthwhile)

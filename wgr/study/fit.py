@@ -2,7 +2,7 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
-from wgr.genotypes.packed import Counts
+from wgr.genotypes.matrix import Moments
 from wgr.io.trait import Trait
 from wgr.prediction.accuracy import to_liability_scale
 from wgr.prediction.matching import identify_variants
 from wgr.prediction.model import Model
 from wgr.regression.covariates import Encoding
-from wgr.runtime.arrays import Floats
+from wgr.runtime.arrays import Floats, Integers
 from wgr.sampler.posterior import Posterior
 from wgr.sampler.run import Run
 from wgr.settings.priors import BayesB, BayesC, BayesR
@@ -50,40 +50,85 @@ def fit_model(
     """Fit the trait's own samples; no others are read."""
     cohort, encoding = cohort[trait.samples], Encoding.learn(trait.covariates)
     counts, prior = cohort.counts(), specification.priors.markers
-    varies, windows, window_table = counts.varies, None, None
+    windows, window_table = None, None
     if isinstance(prior, BayesB | BayesC | BayesR) and not specification.plan.quick:
-        windows, window_table = windows_of(cohort.variants[varies])
+        windows, window_table = windows_of(cohort.variants[counts.varies])
     design = encoding.design(trait.covariates)
-    problem = pose_problem(cohort, trait, design, varies, windows, specification)
+    posterior = sample_posterior(cohort, counts, trait, design, specification, windows, checkpoint)
+    model = as_model(posterior, cohort, counts, trait, encoding, specification)
+    if window_table is not None:
+        window_table = window_table.assign(pip=posterior.window_pips)
+    return Fitted(model, posterior.trace, posterior.genetic, posterior.random, window_table)
+
+
+def sample_posterior(
+    X: Cohort | Floats,
+    moments: Moments,
+    trait: Trait,
+    design: Floats,
+    specification: Specification,
+    windows: Integers | None = None,
+    checkpoint: Path | None = None,
+) -> Posterior:
+    """Run the chains, and restate their result for every column of `X` as given, uncentred."""
+    problem = pose_problem(X, trait, design, moments.varies, windows, specification)
     run = Run(problem, specification.plan, specification.seed)
     _sample(run, checkpoint)
-    posterior = Posterior.of(run)
-
-    trace = posterior.trace
+    own = Posterior.of(run)
+    effects, trace = _per_unit(own.effects, moments), own.trace
+    centre = float(effects @ moments.means)
     if specification.prevalence:
         trace = trace.assign(h2=_in_population(trace["h2"].to_numpy(), trait, specification))
-    effects = _effects_table(cohort, counts, posterior, specification)
-    centre = float(effects["effect"].to_numpy() @ counts.means)
-    model = Model(
-        trait=trait.name,
+    return replace(
+        own,
         effects=effects,
+        sds=_per_unit(own.sds, moments),
+        pips=_spread(own.pips, moments),
+        genetic=own.genetic + centre,
+        coefficients=own.coefficients - centre * np.eye(1, design.shape[1])[0],
+        draws=None if own.draws is None else _per_unit(own.draws, moments),
+        trace=trace,
+    )
+
+
+def as_model(
+    posterior: Posterior,
+    cohort: Cohort,
+    moments: Moments,
+    trait: Trait,
+    encoding: Encoding,
+    specification: Specification,
+) -> Model:
+    """Name the variants and alleles of `sample_posterior`'s result, for use in any cohort."""
+    effects = identify_variants(cohort).assign(
+        frequency=moments.means / 2, effect=posterior.effects, sd=posterior.sds, pip=posterior.pips
+    )
+    sets = specification.sets
+    return Model(
+        trait=trait.name,
+        effects=effects if sets is None else effects.assign(set=sets.astype(str).to_numpy()),
         encoding=encoding,
-        coefficients=posterior.coefficients - centre * np.eye(1, design.shape[1])[0],
-        draws=None if posterior.draws is None else _per_allele(posterior.draws, counts),
+        coefficients=posterior.coefficients,
+        draws=posterior.draws,
         provenance={
-            "prior": prior.label,
+            "prior": specification.priors.markers.label,
             "priors": specification.priors.defaults,
             "n_samples": len(cohort),
-            "n_variants": problem.n_variants,
-            "h2": float(trace["h2"].mean()),
-            "iterations": run.sweeps,
+            "n_variants": int(moments.varies.sum()),
+            "h2": float(posterior.trace["h2"].mean()),
+            "iterations": int(posterior.trace["iteration"].max()),
             "converged": posterior.converged,
         },
         **_probability_scale(trait, posterior, specification.prevalence),
     )
-    if window_table is not None:
-        window_table = window_table.assign(pip=posterior.window_pips)
-    return Fitted(model, trace, posterior.genetic + centre, posterior.random, window_table)
+
+
+def probit_scale(posterior: Posterior) -> float:
+    """A new person's liability also varies by their random effects and by what the model missed."""
+    means = posterior.trace.mean()
+    unknown = sum(means[f"variance:{name}"] for name in posterior.random)
+    unknown += max(means["genetic_variance"] - posterior.genetic.var(ddof=1), 0)
+    return float(np.sqrt(1 + unknown))
 
 
 def _sample(run: Run, checkpoint: Path | None) -> None:
@@ -99,28 +144,15 @@ def _sample(run: Run, checkpoint: Path | None) -> None:
             due = started + max(_CHECKPOINT_SECONDS, _WORK_PER_CHECKPOINT * took)
 
 
-def _spread(values: Floats, counts: Counts) -> Floats:
+def _spread(values: Floats, moments: Moments) -> Floats:
     """Values of the variants that vary, with zero for the others."""
-    out = np.zeros((*values.shape[:-1], len(counts.table)), values.dtype)
-    out[..., counts.varies] = values
+    out = np.zeros((*values.shape[:-1], moments.varies.size), values.dtype)
+    out[..., moments.varies] = values
     return out
 
 
-def _per_allele(values: Floats, counts: Counts) -> Floats:
-    return _spread((values / counts.scales[counts.varies]).astype(values.dtype), counts)
-
-
-def _effects_table(
-    cohort: Cohort, counts: Counts, posterior: Posterior, specification: Specification
-) -> pd.DataFrame:
-    table = identify_variants(cohort).assign(
-        frequency=counts.means / 2,
-        effect=_per_allele(posterior.effects, counts),
-        sd=_per_allele(posterior.sds, counts),
-        pip=_spread(posterior.pips, counts),
-    )
-    sets = specification.sets
-    return table if sets is None else table.assign(set=sets.astype(str).to_numpy())
+def _per_unit(values: Floats, moments: Moments) -> Floats:
+    return _spread((values / moments.scales[moments.varies]).astype(values.dtype), moments)
 
 
 def _in_population(h2: Floats, trait: Trait, specification: Specification) -> Floats:
@@ -133,15 +165,11 @@ def _in_population(h2: Floats, trait: Trait, specification: Specification) -> Fl
 def _probability_scale(
     trait: Trait, posterior: Posterior, prevalence: float | None
 ) -> dict[str, Any]:
-    """A new person's liability also varies by their random effects and by what the model missed."""
     if not trait.binary:
         return {}
-    means = posterior.trace.mean()
-    unknown = sum(means[f"variance:{name}"] for name in posterior.random)
-    unknown += max(means["genetic_variance"] - posterior.genetic.var(ddof=1), 0)
     share = float(trait.values.mean())
     return {
         "levels": trait.levels,
-        "probit_scale": float(np.sqrt(1 + unknown)),
+        "probit_scale": probit_scale(posterior),
         "odds_ratio": prevalence and prevalence / (1 - prevalence) * (1 - share) / share,
     }

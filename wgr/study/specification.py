@@ -1,4 +1,4 @@
-"""What to fit, and how a cohort and a trait become the sampler's problem."""
+"""What to fit, and how genotypes and a trait become the sampler's problem."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.floats import DenseMatrix
 from wgr.io.trait import Trait
 from wgr.runtime.arrays import Flags, Floats, Integers
 from wgr.runtime.errors import InputError
 from wgr.runtime.memory import require_memory
-from wgr.runtime.progress import step
+from wgr.runtime.progress import Advance, step
+from wgr.sampler.blocks import Blocks
+from wgr.sampler.dense_sweep import DenseBlocks
 from wgr.sampler.plan import Plan
 from wgr.sampler.problem import MarkerSet, Problem
-from wgr.sampler.sweep import Blocks
+from wgr.sampler.sweep import PackedBlocks
 from wgr.settings.priors import Priors
 
 
@@ -40,20 +43,21 @@ def fit_memory(n_samples: int, n_variants: int, plan: Plan) -> int:
 
 
 def pose_problem(
-    cohort: Cohort,
+    X: Cohort | Floats,
     trait: Trait,
     design: Floats,
     varies: Flags,
     windows: Integers | None,
     specification: Specification,
 ) -> Problem:
-    """Pack the variants that vary. `cohort` holds exactly the trait's samples."""
+    """Load the variants that vary. `X`, a cohort or any matrix, has just the trait's samples."""
     check_fit(trait, design.shape[1], specification.random, specification.prevalence)
     if not varies.any():
         raise InputError(f"None of the {varies.size:,} variants varies among the samples analysed.")
-    n_samples, n_variants = len(cohort), int(varies.sum())
+    n_samples, n_variants = len(X), int(varies.sum())
+    dense_bytes = 0 if isinstance(X, Cohort) else 4 * n_samples * n_variants
     require_memory(
-        fit_memory(n_samples, n_variants, specification.plan),
+        fit_memory(n_samples, n_variants, specification.plan) + dense_bytes,
         f"Fitting {n_samples:,} samples x {n_variants:,} variants",
     )
     labels = specification.sets
@@ -63,10 +67,10 @@ def pose_problem(
         members = {
             str(name): rows for name, rows in own.groupby(own, observed=True).indices.items()
         }
-    sets, used = [], cohort[:, varies]
+    sets, used = [], np.flatnonzero(varies)
     with step("Packing genotypes", n_variants) as advance:
         for name, variants in members.items():
-            sets.append(MarkerSet(name, variants, Blocks.of(used[:, variants].pack(), advance)))
+            sets.append(MarkerSet(name, variants, _load(X, used[variants], advance)))
     problem = Problem(
         sets=sets,
         values=trait.values,
@@ -83,6 +87,12 @@ def pose_problem(
             f"The covariates explain all of {trait.name}. Is one of them a copy of it?"
         )
     return problem
+
+
+def _load(X: Cohort | Floats, columns: Integers, advance: Advance) -> Blocks:
+    if isinstance(X, Cohort):
+        return PackedBlocks.of(X.pack(columns), advance)
+    return DenseBlocks.of(DenseMatrix.of(X, columns), advance)
 
 
 def check_fit(trait: Trait, n_fixed: int, random: Sequence[str], prevalence: float | None) -> None:

@@ -1,0 +1,33 @@
+"""A matrix in blocks of columns. Only the loop over them differs between kinds of matrix."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from wgr.genotypes.matrix import Matrix
+from wgr.runtime.arrays import Floats
+from wgr.runtime.progress import Advance, unseen
+from wgr.sampler.draw import Drawn, Given
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks(ABC):
+    """A matrix with the Gram matrix of each block of its columns. Chains share it."""
+
+    matrix: Matrix
+    gram: Floats
+    squares: Floats
+    """x'x for each column."""
+
+    @classmethod
+    def of(cls, matrix: Matrix, advance: Advance = unseen) -> Self:
+        gram = matrix.gram_blocks(min(128, matrix.shape[1]), advance)
+        squares = gram.diagonal(axis1=1, axis2=2).ravel()[: matrix.shape[1]]
+        return cls(matrix, gram, squares.astype(np.float64))
+
+    @abstractmethod
+    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+        """Redraw every effect once. Returns the draws and the residual that goes with them."""

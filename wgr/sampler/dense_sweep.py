@@ -1,0 +1,36 @@
+"""One Gibbs sweep over a dense matrix, on one thread."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from wgr.genotypes.floats import DenseMatrix
+from wgr.runtime.arrays import Floats
+from wgr.runtime.jit import kernel
+from wgr.sampler.blocks import Blocks
+from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
+
+
+class DenseBlocks(Blocks):
+    matrix: DenseMatrix
+
+    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+        after = residual.astype(np.float32)
+        return _sweep(self.matrix.columns, self.gram, given, after), after.astype(np.float64)
+
+
+@kernel
+def _sweep(columns: Floats, gram: Floats, given: Given, residual: Floats) -> Drawn:
+    """Redraw each block in turn, updating `residual` in place."""
+    n_blocks, size = gram.shape[:2]
+    drawn, changed = allocate_drawn(len(columns)), np.empty(size, np.int64)
+    for turn in range(n_blocks):
+        block = n_blocks - 1 - turn if given.backwards else turn
+        start = block * size
+        products = np.dot(columns[start : start + size], residual)
+        for k in range(draw_block(gram[block], products, start, given, drawn, changed)):
+            j = changed[k]
+            column, change = columns[j], np.float32(drawn.effects[j] - given.effects[j])
+            for i in range(residual.size):
+                residual[i] -= change * column[i]
+    return drawn

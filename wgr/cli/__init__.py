@@ -34,6 +34,23 @@ _COMMANDS = {
         "project": "Project accuracy from theory, without data.",
     },
 }
+_DATA = "--bfile cohort --pheno pheno.tsv --trait height"
+_EXAMPLES = {
+    "demo": "--out demo",
+    "run": f"{_DATA} --covar-names age,sex --out study",
+    "fit": f"{_DATA} --model bayesr --out fit",
+    "predict": "--bfile others --model fit/model --out scored",
+    "evaluate": "--predictions scored/predictions.tsv --pheno others.tsv --trait height",
+    "cv": f"{_DATA} --top 500,5000,all --group family",
+    "heritability": f"{_DATA} --maf-sets 0.05,0.2",
+    "qc": "--bfile cohort --maf 0.01 --pcs 10 --out qc",
+    "gwas": f"{_DATA} --covar qc/pcs.tsv --out gwas",
+    "select": "--bfile cohort --gwas gwas/gwas.tsv --top 10000 --strategy top-p-LD2",
+    "simulate": "--samples 20000 --variants 10000 --out sim",
+    "convert": "chr1.bgen chr2.bgen --min-quality 0.8 --out converted",
+    "curve": "--points points.tsv --h2 0.5",
+    "project": "score --markers 100000 --h2 0.3 --pi0 0.95 --n 200000",
+}
 
 
 def _application() -> App:
@@ -47,7 +64,8 @@ def _application() -> App:
         group = Group.create_ordered(title)
         for place, (name, summary) in enumerate(commands.items()):
             path = f"wgr.cli.{name}:{name}"
-            app.command(path, name=name, help=summary, group=group, sort_key=place)
+            text = f"{summary}\n\nExample: wgr {name} {_EXAMPLES[name]}"
+            app.command(path, name=name, help=text, group=group, sort_key=place)
     return app
 
 

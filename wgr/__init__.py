@@ -1,48 +1,26 @@
 """Bayesian whole-genome regression on packed genotypes."""
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 __version__ = "0.1.0"
 
-# Names load on first use, so that `wgr --help` need not wait for numba.
+# The stub lists the public names. They load on first use, so that `wgr --help` needs no numba.
 _MODULES = {
-    "wgr.api.curve": ["curve"],
-    "wgr.api.evaluate": ["evaluate"],
-    "wgr.api.fit": ["fit"],
-    "wgr.api.gwas": ["gwas"],
-    "wgr.api.heritability": ["heritability"],
-    "wgr.api.predict": ["predict"],
-    "wgr.api.project": ["project_joint", "project_mixture", "project_score"],
-    "wgr.api.qc": ["qc"],
-    "wgr.api.select": ["select"],
-    "wgr.api.simulate": ["simulate"],
-    "wgr.api.study": ["cv", "run"],
-    "wgr.genotypes.cohort": ["Cohort"],
-    "wgr.io.cohorts": ["as_cohort"],
-    "wgr.io.people": ["read_table"],
-    "wgr.io.plink": ["read_plink"],
-    "wgr.io.scores": ["read_scores"],
-    "wgr.io.sumstats": ["read_sumstats"],
-    "wgr.prediction.model": ["Model"],
-    "wgr.runtime.errors": ["InputError"],
-    "wgr.settings.evaluate": ["Evaluating"],
-    "wgr.settings.predict": ["Scoring"],
-    "wgr.settings.priors": [
-        *("BRR", "BayesA", "BayesB", "BayesC", "BayesR", "Lasso"),
-        *("Beta", "Gamma", "Variance"),
-    ],
-    "wgr.settings.qc": ["Qc"],
-    "wgr.settings.select": ["Ld", "Select"],
+    alias.name: str(statement.module)
+    for statement in ast.parse(Path(__file__).with_suffix(".pyi").read_bytes()).body
+    if isinstance(statement, ast.ImportFrom)
+    for alias in statement.names
 }
-_PUBLIC = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = list(_PUBLIC)
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
+    if name not in _MODULES:
         raise AttributeError(f"module 'wgr' has no attribute {name!r}")
-    return getattr(import_module(_PUBLIC[name]), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

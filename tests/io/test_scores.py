@@ -6,7 +6,6 @@ from wgr import Cohort, InputError
 from wgr.api.predict import predict
 from wgr.io.scores import read_frequencies, read_scores
 from wgr.io.sumstats import read_sumstats
-from wgr.settings.predict import Scoring
 
 COHORT = Cohort.from_array(
     np.array([[0, 2], [1, 1], [2, 0], [np.nan, 0]]),
@@ -77,7 +76,7 @@ def test_haplotypes_and_interactions_are_lost_rather_than_added(file):
         "rs1 10 A 1 True False",
         "rs1_x_rs2 10_x_20 A_x_A 1 False True",
     )
-    result = predict(COHORT, path, settings=Scoring(min_match=0.3))
+    result = predict(COHORT, path, min_match=0.3)
     assert result.predictions["genetic"].tolist() == pytest.approx([6, 3, 0, 0])
     assert result.unmatched["reason"].tolist() == ["haplotype_or_interaction"] * 2
 
@@ -130,7 +129,7 @@ def test_p_values_below_the_smallest_float_keep_their_order(file):
 
 def test_a_p_value_threshold_keeps_the_variants_at_or_below_it(file):
     path = file("SNP A1 BETA P", "rs1 A 1 0.051", "rs2 A 1 0.05")
-    assert genetic(path, settings=Scoring(p_threshold=0.05)) == pytest.approx([2, 1, 0, 0])
+    assert genetic(path, p_threshold=0.05) == pytest.approx([2, 1, 0, 0])
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,8 @@ from sklearn.metrics import roc_auc_score
 from wgr import InputError
 from wgr.api.evaluate import evaluate
 from wgr.io.trait import Trait
-from wgr.settings.evaluate import Evaluating
 
-QUICK = Evaluating(replicates=200)
+QUICK = {"replicates": 200}
 
 
 def simulate(n, seed=0):
@@ -30,7 +29,7 @@ def measures(result):
 def test_linear_measures_match_least_squares():
     score, covariates, y = simulate(400)
     table = pd.DataFrame({"genetic": score, "predicted": 1 + score})
-    value = measures(evaluate(table, y, covariates=covariates, settings=QUICK))["value"]
+    value = measures(evaluate(table, y, covariates=covariates, **QUICK))["value"]
     base = sm.OLS(y, sm.add_constant(covariates)).fit()
     full = sm.OLS(y, sm.add_constant(covariates.assign(score=score))).fit()
     expected = {
@@ -50,8 +49,8 @@ def test_linear_measures_match_least_squares():
 def test_binary_measures_match_logistic_regression():
     score, covariates, liability = simulate(600)
     y, score = (liability > 0.5) * 1.0, np.round(2 * score)
-    settings = Evaluating(replicates=200, risk_thresholds=(0.3,), quantiles=2)
-    result = evaluate(score, y, covariates=covariates, settings=settings)
+    settings = QUICK | {"risk_thresholds": (0.3,), "quantiles": 2}
+    result = evaluate(score, y, covariates=covariates, **settings)
     base, full, halves = (
         sm.Logit(y, sm.add_constant(covariates.assign(**extra))).fit(disp=0)
         for extra in ({}, {"score": score}, {"upper": (pd.Series(score).rank() > 300) * 1.0})
@@ -77,11 +76,11 @@ def test_binary_measures_match_logistic_regression():
 
 @pytest.mark.parametrize("prevalence", [None, 0.1])
 def test_intervals_are_as_wide_as_the_estimates_vary(prevalence):
-    settings = Evaluating(replicates=200, prevalence=prevalence)
+    settings = QUICK | {"prevalence": prevalence}
     tables = []
     for seed in range(100):
         score, covariates, liability = simulate(500, seed)
-        result = evaluate(score, liability > 0.5, covariates=covariates, settings=settings)
+        result = evaluate(score, liability > 0.5, covariates=covariates, **settings)
         tables.append(
             measures(result).loc["score_adds"].loc[["auc", "nagelkerke_r2", "nri", "idi"]]
         )
@@ -94,8 +93,8 @@ def test_copies_of_a_record_add_no_evidence():
     score, _, y = simulate(200)
     rows, nothing = np.repeat(np.arange(200), 6), pd.DataFrame(index=range(1200))
     trait = Trait("y", rows, y[rows], nothing, nothing)
-    settings = Evaluating(replicates=200, repeated=True)
-    once, copied = (measures(evaluate(score, own, settings=settings)) for own in (y, trait))
+    settings = QUICK | {"repeated": True}
+    once, copied = (measures(evaluate(score, own, **settings)) for own in (y, trait))
     alone, effect = ("score_alone", "r2"), copied.loc["score_alone", "effect_per_unit"]
     assert copied.loc[alone].tolist() == pytest.approx(once.loc[alone].tolist())
     robust = sm.OLS(y, sm.add_constant(score)).fit().HC0_se[1] * (200 / 199) ** 0.5
@@ -106,7 +105,7 @@ def test_subgroups_show_where_a_score_fails():
     score, _, y = simulate(1005)
     groups = np.repeat(["works", "fails", "tiny"], [500, 500, 5])
     y[500:] -= 0.5 * score[500:]
-    table = evaluate(score, y, groups=groups, settings=QUICK).subgroups
+    table = evaluate(score, y, by=groups, **QUICK).subgroups
     r2 = table[table["measure"] == "r2"].set_index("group")
     assert list(r2.index) == ["fails", "works"]
     assert r2.loc["fails", "high"] < 0.03 < r2.loc["works", "low"]
@@ -117,7 +116,7 @@ def test_constant_redundant_and_perfect_scores_give_their_limits(binary):
     _, covariates, y = simulate(100)
     y = (y > 0) * 1.0 if binary else y
     table = pd.DataFrame({"constant": 0.1, "redundant": covariates["environment"], "perfect": y})
-    scores = evaluate(table, y, covariates=covariates, settings=QUICK).summary["scores"]
+    scores = evaluate(table, y, covariates=covariates, **QUICK).summary["scores"]
     for name in ("constant", "redundant"):
         assert scores[name]["score_adds"]["r2"]["value"] == pytest.approx(0, abs=1e-9)
     assert scores["perfect"]["score_alone"]["auc" if binary else "r2"]["low"] == pytest.approx(1)

@@ -13,8 +13,6 @@ from wgr.genotypes.bed import encode
 from wgr.io.plink import write_plink
 from wgr.report.page import write_report
 from wgr.report.qc import qc_section
-from wgr.settings.qc import Qc
-from wgr.settings.select import Select
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +68,7 @@ def test_outside_statistics_rank_in_any_order_and_below_the_smallest_float(study
     )
 
     def chosen(**settings):
-        return select(study[1], tmp_path / "tests.txt", settings=Select(**settings)).variants
+        return select(study[1], tmp_path / "tests.txt", **settings).variants
 
     assert chosen(top=10)["id"].tolist() == ["v20", "v30", "v21", "v9"]
     assert chosen(max_p=1e-9)["id"].tolist() == ["v20", "v30", "v21"]
@@ -81,16 +79,16 @@ def test_outside_statistics_rank_in_any_order_and_below_the_smallest_float(study
 
 def test_pruning_keeps_the_priority_list_and_needs_no_p_values(study, tmp_path):
     (tmp_path / "first.txt").write_text("v6\nv8\n")
-    found = select(study[1], settings=Select(prune=0.9, priority=tmp_path / "first.txt"))
+    found = select(study[1], prune=0.9, priority=tmp_path / "first.txt")
     assert found.variants["id"].tolist()[:4] == ["v1", "v6", "v8", "v10"]
     assert found.cohort.shape == (300, 200)
     with pytest.raises(InputError, match="--gwas"):
-        select(study[1], settings=Select(top=3))
+        select(study[1], top=3)
 
 
 def test_components_project_from_the_unfiltered_cohort_and_the_report_names_nobody(study, tmp_path):
     _, cohort, y = study
-    found = qc(cohort, y, settings=Qc(maf=0.1, mind=0.1, pcs=2), check_relatives=True)
+    found = qc(cohort, y, maf=0.1, mind=0.1, pcs=2, check_relatives=True)
     scores = found.components.project(cohort)[1:]
     np.testing.assert_allclose(scores, found.pcs[["PC1", "PC2"]], atol=1e-6)
     assert len(found.plot().axes) == 4

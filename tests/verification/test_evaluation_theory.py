@@ -10,7 +10,6 @@ from wgr.api.evaluate import evaluate
 from wgr.api.project import project_score
 from wgr.prediction.bootstrap import Bootstrap
 from wgr.prediction.risk import reclassification
-from wgr.settings.evaluate import Evaluating
 
 PREVALENCE, H2, ENVIRONMENT_R2, MARKERS, PER_ARM = 0.1, 0.4, 0.08, 1_000_000, 500_000
 
@@ -50,9 +49,9 @@ def test_measured_auc_nri_and_idi_agree_with_the_projection(projected, share_of_
     rng = np.random.default_rng(0)
     score, environment, cases = population(300_000, rng)
     own = cases | (rng.random(cases.size) < share_of_controls)
-    settings = Evaluating(prevalence=PREVALENCE, risk_thresholds=(0.15,), replicates=100)
+    settings = {"prevalence": PREVALENCE, "risk_thresholds": (0.15,), "replicates": 100}
     covariates = pd.DataFrame({"environment": environment[own]})
-    result = evaluate(score[own], cases[own], covariates=covariates, settings=settings)
+    result = evaluate(score[own], cases[own], covariates=covariates, **settings)
     measured = result.accuracy.set_index(["model", "measure"])["value"]
     for model, measure, name, tolerance in [
         ("score_alone", "auc", "auc_polygenic", 0.006),

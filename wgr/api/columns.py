@@ -1,4 +1,6 @@
-"""Columns of numbers from a table that a caller made, or that was read from a file."""
+"""Columns from a table that a caller made, or that was read from a file."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,19 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
         problem = "has no rows" if text.empty else "repeats a column name"
         raise InputError(f"{table.attrs.get('path', 'The table')} {problem}.")
     return text
+
+
+def by_variant(values: Any, variants: pd.DataFrame, what: str) -> Any:
+    """Put a series indexed by id in the variants' order, with NaN for those it lacks."""
+    if not isinstance(values, pd.Series) or values.index.equals(pd.RangeIndex(len(values))):
+        return values
+    ids = values.index.astype(str)
+    if not (ids.is_unique and variants["id"].isin(ids).any()):
+        raise InputError(
+            f"The index of the {what} must name variants of the cohort, each once. Use "
+            ".to_numpy() to align them by position."
+        )
+    return values.set_axis(ids).reindex(variants["id"]).reset_index(drop=True)
 
 
 def numbers_within(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from wgr.api.columns import as_text, numbers_within
+from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.forecast.binary import with_liability
 from wgr.forecast.curves import SERIES_COLUMNS, Forecast, forecast_curve
@@ -129,9 +130,10 @@ def curve(points: pd.DataFrame, *, seed: int = 0, **settings: Any) -> LearningCu
     if groups["n"].nunique().max() < 2:
         raise InputError("A learning curve needs R2 at two sample sizes or more in one series.")
     series = {}
-    for key, rows in groups:
-        means = rows.groupby("n")["r2"].mean()
-        series[key] = forecast_curve(means.index, means, key[0], ceiling=ceiling, seed=seed)
+    with limits(None, seed):
+        for key, rows in groups:
+            means = rows.groupby("n")["r2"].mean()
+            series[key] = forecast_curve(means.index, means, key[0], ceiling=ceiling, seed=seed)
     return LearningCurves(tidy, series, own)
 
 

@@ -4,19 +4,20 @@ import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.io.align import as_trait
 from wgr.io.trait import Trait
 from wgr.io.write import write_json, write_table
 from wgr.prediction.evaluation import Evaluator, Predictions
 from wgr.prediction.risk import roc_curve
+from wgr.runtime.arrays import Array
 from wgr.runtime.errors import InputError
-from wgr.runtime.threads import limit_threads
 from wgr.settings.evaluate import Evaluating
 
 if TYPE_CHECKING:
@@ -81,60 +82,96 @@ def evaluate(
     y: Any,
     *,
     covariates: Any = None,
-    groups: Any = None,
-    settings: Evaluating = Evaluating(),
+    by: Any = None,
+    trait_type: Literal["quantitative", "binary"] | None = None,
     seed: int = 0,
+    threads: int | None = None,
+    **settings: Any,
 ) -> Evaluation:
     """Measure how well scores predict a trait in people who did not train them.
 
     Parameters
     ----------
     predictions
-        A table such as `Model.predict` returns, or a vector: a row for each sample.
+        The result of `predict`, a table such as `Model.predict` returns, or a series indexed by
+        id. Without ids, they are in the order of `y`.
     y
         The trait, NaN where missing, or a `Trait`.
     covariates
         What the scores must add to, such as age, sex or an environmental risk score.
-    groups
-        A label for each value of `y`, to evaluate within each subgroup too.
-    settings
-        The prevalence, risk thresholds and number of quantiles and replicates.
-    seed
-        Fixes the bootstrap.
+    by
+        A label for each sample, to evaluate within each subgroup too.
+    trait_type
+        Overrides the guess from `y`.
+    seed, threads
+        The seed fixes the bootstrap, whatever the threads.
+    **settings
+        The options of `wgr evaluate`, such as `prevalence`, `risk_thresholds` and `replicates`.
     """
-    table = _as_table(predictions)
-    by = settings.by or (None if groups is None else "group")
-    factors = None if groups is None else pd.DataFrame({by: groups})
-    trait = as_trait(
-        table[["FID", "IID"]], y, covariates=covariates, factors=factors, repeated=settings.repeated
-    )
+    factors = None
+    if by is not None and not isinstance(by, str):
+        factors = by if isinstance(by, pd.DataFrame) else pd.DataFrame({"group": by})
+        by = next(str(name) for name in factors if name not in ("FID", "IID"))
+    own, table = Evaluating(by=by, **settings), _as_table(predictions, y)
+    given = {"covariates": covariates, "factors": factors, "trait_type": trait_type}
+    trait = as_trait(table[["FID", "IID"]], y, repeated=own.repeated, **given)
+    if by is not None and by not in trait.factors:
+        raise InputError(f"by takes the column itself, such as table[{by!r}].")
+    with limits(threads, seed):
+        return _measure(table, trait, own, seed)
+
+
+def _measure(table: pd.DataFrame, trait: Trait, settings: Evaluating, seed: int) -> Evaluation:
     columns = choose_columns(list(table), settings.columns)
     trait = _with_predictions(trait, table, columns)
     if problem := _obstacle(trait):
         raise InputError(f"{trait.name} cannot be evaluated: {problem}.")
-    if by is not None and by not in trait.factors:
-        raise InputError(f"No subgroups were given for {by}. Pass them as `groups`.")
-    with limit_threads(None):
-        evaluator, scores = Evaluator(trait, settings, seed), _at_records(table, columns, trait)
-        curves = {
-            name: roc_curve(trait.values, own.score) for name, own in scores.items() if trait.binary
-        }
-        return Evaluation(
-            _describe(trait, settings),
-            _stack({name: evaluator.measures(own) for name, own in scores.items()}),
-            _stack({name: evaluator.quantiles(own) for name, own in scores.items()}),
-            _stack(curves) if curves else None,
-            None if by is None else _subgroups(table, columns, trait, by, settings, seed),
+    evaluator, scores = Evaluator(trait, settings, seed), _at_records(table, columns, trait)
+    curves = {
+        name: roc_curve(trait.values, own.score) for name, own in scores.items() if trait.binary
+    }
+    return Evaluation(
+        _describe(trait, settings),
+        _stack({name: evaluator.measures(own) for name, own in scores.items()}),
+        _stack({name: evaluator.quantiles(own) for name, own in scores.items()}),
+        _stack(curves) if curves else None,
+        _subgroups(table, columns, trait, settings.by, settings, seed) if settings.by else None,
+    )
+
+
+def _as_table(predictions: Any, y: Any) -> pd.DataFrame:
+    """The scores with `FID` and `IID`: their own, or else those of `y`, or else row numbers."""
+    predictions = getattr(predictions, "predictions", predictions)
+    if np.ndim(predictions) == 1:
+        predictions = pd.Series(predictions, name="genetic")
+    table = pd.DataFrame(predictions).rename(columns=str)
+    ids = _ids(table)
+    if ids is None:
+        ids = _ids(y) if isinstance(y, pd.Series | pd.DataFrame) else None
+    if ids is None:
+        ids = [np.arange(len(table)).astype(str)] * 2
+    if len(ids[0]) != len(table):
+        raise InputError(
+            f"There are {len(table):,} predictions without ids for {len(ids[0]):,} values of the "
+            "trait. Give one for each, or index them by id."
         )
+    return table.reset_index(drop=True).assign(FID=ids[0], IID=ids[1])
 
 
-def _as_table(predictions: Any) -> pd.DataFrame:
-    if not isinstance(predictions, pd.DataFrame):
-        vectors = np.asarray(predictions)
-        predictions = pd.DataFrame({"genetic": vectors} if vectors.ndim == 1 else vectors)
-    table = predictions.rename(columns=str).reset_index(drop=True)
-    ids = table.get("IID", predictions.index.astype(str))
-    return table.assign(IID=ids, FID=table.get("FID", ids))
+def _ids(data: pd.Series | pd.DataFrame) -> list[Array] | None:
+    """`FID` and `IID` as text, from the columns or the index."""
+    table = data.index.to_frame()
+    if isinstance(data, pd.DataFrame) and "IID" in data:
+        table = data
+    elif data.index.name is None and pd.api.types.is_integer_dtype(data.index):
+        if data.index.equals(pd.RangeIndex(len(data))):
+            return None
+        raise InputError(
+            "An index of unnamed whole numbers may be ids or row numbers. Use .rename_axis('IID') "
+            "for ids, or .reset_index(drop=True) to align by position."
+        )
+    table = table.filter(["FID", "IID"]) if "IID" in table else table.iloc[:, :2]
+    return [table.iloc[:, k].astype(str).to_numpy() for k in (0, -1)]
 
 
 def choose_columns(header: list[str], chosen: tuple[str, ...]) -> Columns:

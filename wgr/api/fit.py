@@ -1,6 +1,7 @@
 """Fit one Bayesian whole-genome regression."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,18 +10,18 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from wgr.api.limits import limits
 from wgr.api.result import Result
-from wgr.genotypes.cohort import Cohort
+from wgr.api.terms import choose_priors, choose_sets
 from wgr.io.align import as_trait
+from wgr.io.cohorts import as_cohort
 from wgr.io.fingerprint import fingerprint
 from wgr.io.trait import Trait
 from wgr.io.write import write_json, write_table
-from wgr.runtime.errors import InputError
-from wgr.runtime.threads import limit_threads
 from wgr.sampler.chain import PERSON
 from wgr.sampler.plan import Plan
 from wgr.settings.fit import Records, Sampling
-from wgr.settings.priors import BayesB, Prior, Priors, Variance
+from wgr.settings.priors import Prior, PriorName, Variance
 from wgr.study.fit import Fitted, fit_model
 from wgr.study.specification import Specification
 from wgr.study.summary import summarise_fit, summarise_trace
@@ -29,6 +30,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
+
+_RANK_CAUTION = (
+    "The sets come from a GWAS of these same samples, which inflates the heritability and the "
+    "top sets' shares. Estimate heritability without --rank-sets."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +99,7 @@ class Fit(Fitted, Result):
         return codes, self.samples["IID"].to_numpy()[rows]
 
     def posterior(self) -> dict[str, np.ndarray]:
-        """Each traced quantity as (chain, draw), which ArviZ's `from_dict` takes."""
+        """Each traced quantity as (chain, draw), which ArviZ's `convert_to_dataset` takes."""
         shape = (self.summary["chains"], -1)
         return {name: self.trace[name].to_numpy().reshape(shape) for name in self.parameters.index}
 
@@ -136,12 +142,14 @@ class Fit(Fitted, Result):
 
 
 def fit(
-    cohort: Cohort,
+    cohort: Any,
     y: Any,
     *,
-    prior: Prior = BayesB(),
+    prior: Prior | PriorName = "bayesb",
     covariates: Any = None,
     sets: Any = None,
+    rank_sets: Sequence[int] = (),
+    maf_sets: Sequence[float] = (),
     random: Any = None,
     weights: Any = None,
     repeated: bool = False,
@@ -160,15 +168,19 @@ def fit(
     Parameters
     ----------
     cohort
-        The genotypes. Samples without a complete record are left out.
+        Anything that `as_cohort` takes. Samples without a complete record are left out.
     y
         The trait: a value for each sample, or a series indexed by id. Two values mean binary.
     prior
-        `BRR()`, `BayesA()`, `BayesB()`, `BayesC()`, `BayesR()` or `Lasso()`.
+        `BRR()`, `BayesA()`, `BayesB()`, `BayesC()`, `BayesR()` or `Lasso()`; or for their
+        defaults the name that `--model` takes, such as "brr".
     covariates, random, weights
         Columns of fixed effects, columns of labels that get random effects, and record weights.
     sets
-        A label for each variant. Each set gets its own hyperparameters.
+        A label for each variant, a series of them indexed by variant id, or a file as for
+        `--sets`. Each set gets its own hyperparameters.
+    rank_sets, maf_sets
+        Make the sets instead by cutting at these GWAS ranks, or minor allele frequencies.
     repeated
         Allow several records a sample, and give each sample a random effect.
     trait_type
@@ -192,6 +204,8 @@ def fit(
     >>> result.model.predict(other_cohort)
     """
     plan, records = Plan(Sampling(**sampling)), Records(prevalence=prevalence)
+    chosen = choose_priors(prior, priors, residual_prior, random_prior)
+    cohort = as_cohort(cohort)
     trait = as_trait(
         cohort.samples,
         y,
@@ -201,24 +215,21 @@ def fit(
         trait_type=trait_type,
         repeated=repeated,
     )
-    if sets is not None and len(sets) != cohort.shape[1]:
-        raise InputError(f"There are {len(sets):,} set labels for {cohort.shape[1]:,} variants.")
-    if sets is not None and pd.isna(sets).any():
-        raise InputError("Some variants have no set. Give each a label.")
-    specification = Specification(
-        priors=Priors(markers=prior, residual=residual_prior, random=random_prior, defaults=priors),
-        plan=plan,
-        seed=seed,
-        sets=None if sets is None else pd.Series(pd.Categorical(sets)),
-        random=tuple(trait.factors),
-        prevalence=records.prevalence,
-    )
-    with limit_threads(threads):
+    with limits(threads, seed):
+        specification = Specification(
+            priors=chosen,
+            plan=plan,
+            seed=seed,
+            sets=choose_sets(cohort, trait, sets, rank_sets, maf_sets),
+            random=tuple(trait.factors),
+            prevalence=records.prevalence,
+        )
         checkpoint = None
         if checkpoints is not None:
             checkpoint = Path(checkpoints) / f"{fingerprint(cohort, trait, specification)}.npz"
         fitted = fit_model(cohort, trait, specification, checkpoint)
-    result = Fit(**vars(fitted), samples=cohort.samples, trait=trait)
+    cautions = (_RANK_CAUTION,) if len(rank_sets) else ()
+    result = Fit(**vars(fitted), samples=cohort.samples, trait=trait, cautions=cautions)
     if skipped := result.summary["n_skipped_variants"]:
         log.info("%s variants are constant or wholly missing, and get no effect.", f"{skipped:,}")
     for caution in result.summary["cautions"]:

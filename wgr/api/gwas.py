@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from wgr.api.limits import limits
 from wgr.api.result import Result
-from wgr.genotypes.cohort import Cohort
 from wgr.io.align import as_trait
+from wgr.io.cohorts import as_cohort
 from wgr.io.trait import Trait
 from wgr.io.write import write_json
 from wgr.runtime.errors import InputError
@@ -73,21 +74,22 @@ class Gwas(Result):
 
 
 def gwas(
-    cohort: Cohort,
+    cohort: Any,
     y: Any,
     *,
     covariates: Any = None,
     weights: Any = None,
-    trait_type: str | None = None,
+    trait_type: Literal["quantitative", "binary"] | None = None,
     repeated: bool = False,
     allelic: bool = False,
+    threads: int | None = None,
 ) -> Gwas:
     """Test each variant by linear or logistic regression, with missing calls at the mean.
 
     Parameters
     ----------
     cohort
-        The genotypes.
+        A `Cohort`, or anything else that `as_cohort` takes.
     y
         A value for each sample, NaN where missing; or a data frame with a column for each trait.
     covariates
@@ -100,18 +102,22 @@ def gwas(
         Allow several records a sample, and give each sample a random effect.
     allelic
         Compare the allele counts of cases and controls instead, without covariates.
+    threads
+        The most threads to use. Default: every core.
 
     Returns
     -------
     Gwas
         Its `table` has a row for each variant, in the cohort's order.
     """
+    cohort = as_cohort(cohort)
     options = {"covariates": covariates, "weights": weights, "trait_type": trait_type}
     traits = [as_trait(cohort.samples, own, repeated=repeated, **options) for own in _each_trait(y)]
     names = [trait.name for trait in traits]
     if len(set(names)) < len(names):
         raise InputError(f"Each trait needs its own name, but these are {names}.")
-    tables = associate(cohort, traits, allelic=allelic)
+    with limits(threads):
+        tables = associate(cohort, traits, allelic=allelic)
     summaries = [_summarise(*pair, allelic) for pair in zip(traits, tables, strict=True)]
     return Gwas(dict(zip(names, tables, strict=True)), dict(zip(names, summaries, strict=True)))
 

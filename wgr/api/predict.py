@@ -4,19 +4,24 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
+from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.genotypes.cohort import Cohort
+from wgr.io.cohorts import as_cohort
 from wgr.io.scores import read_scores
 from wgr.io.write import write_table
-from wgr.prediction.model import Model
+from wgr.prediction.model import Model, as_covariates
 from wgr.prediction.scoring import genetic_values, match_scores
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
 from wgr.settings.predict import Scoring
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
 
@@ -43,25 +48,32 @@ class Prediction(Result):
         ]
         return "\n  ".join([f"Prediction for {len(self.predictions):,} samples", *lines])
 
+    def plot(self) -> "Figure":
+        """The distribution of each score."""
+        from wgr.report.overview import predictions_figure
+
+        return predictions_figure(self.predictions)
+
     def write(self, folder: Path) -> None:
         for name in ("predictions", "matching", "unmatched"):
             write_table(getattr(self, name), folder / f"{name}.tsv")
 
 
 def predict(
-    cohort: Cohort,
+    cohort: Any,
     scores: Source | Sequence[Source] | Mapping[str, Predictor],
     *,
-    covariates: pd.DataFrame | None = None,
+    covariates: Any = None,
     frequencies: pd.DataFrame | None = None,
-    settings: Scoring = Scoring(),
+    threads: int | None = None,
+    **settings: Any,
 ) -> Prediction:
     """Score a cohort, in one pass however many scores there are.
 
     Parameters
     ----------
     cohort
-        The people to score.
+        The people to score: anything that `as_cohort` takes.
     scores
         One or several of: a `Model`, a model's folder, a file of weights or summary statistics,
         or a table with the columns of `Cohort.variants` and `effect`. A mapping names them.
@@ -69,12 +81,26 @@ def predict(
         As in `Model.predict`. A model gives `predicted` if all of its covariates are here.
     frequencies
         Variants with their effect allele's `frequency`, for missing calls in scores with none.
-    settings
-        How much of a score may be lost, and which summary statistics to use.
+    threads
+        The most threads to use. Default: every core.
+    **settings
+        `min_match` and `p_threshold`, as for `wgr predict`.
     """
+    scoring, cohort = Scoring(**settings), as_cohort(cohort)
     named = dict(scores) if isinstance(scores, Mapping) else load_predictors(scores)
     if not named:
         raise InputError("There is nothing to score with. Give --model or --score.")
+    with limits(threads):
+        return _score(cohort, named, as_covariates(cohort, covariates), frequencies, scoring)
+
+
+def _score(
+    cohort: Cohort,
+    named: Mapping[str, Predictor],
+    covariates: pd.DataFrame | None,
+    frequencies: pd.DataFrame | None,
+    settings: Scoring,
+) -> Prediction:
     tables = {name: _weights(name, own, settings.p_threshold) for name, own in named.items()}
     matched = match_scores(cohort, tables, settings)
     columns: dict[str, Floats] = {}

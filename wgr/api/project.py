@@ -21,6 +21,7 @@ from wgr.forecast.score_fit import fit_score
 from wgr.forecast.search import size_needed
 from wgr.io.write import write_json, write_table
 from wgr.runtime.errors import InputError
+from wgr.runtime.threads import limit_threads
 from wgr.settings.project import (
     CaseControlSettings,
     JointSettings,
@@ -79,6 +80,7 @@ class Projection(Result):
         return "\n".join(f"{name:{width}}  {_show(own)}" for name, own in self.values.items())
 
 
+@limit_threads(None)
 def project_score(observed: pd.DataFrame | None = None, **settings: Any) -> Projection:
     """Project the accuracy of a thresholded polygenic score (Dudbridge et al. 2018).
 
@@ -103,6 +105,7 @@ def project_score(observed: pd.DataFrame | None = None, **settings: Any) -> Proj
     return _project(own, ScorePlan(own, replace(score, environment=environment)), model)
 
 
+@limit_threads(None)
 def project_mixture(discoveries: pd.DataFrame | None = None, **settings: Any) -> Projection:
     """Project accuracy under a mixture of exponential effect sizes (Chatterjee et al. 2013).
 
@@ -136,6 +139,7 @@ def project_mixture(discoveries: pd.DataFrame | None = None, **settings: Any) ->
     return _project(own, MixturePlan(own, mixture.among(own.markers)), model)
 
 
+@limit_threads(None)
 def project_joint(eigenvalues: ArrayLike | None = None, **settings: Any) -> Projection:
     """Project the accuracy of whole-genome regression with the right prior.
 

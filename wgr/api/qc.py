@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.genotypes.cohort import Cohort
 from wgr.genotypes.packed import Counts
 from wgr.io.align import as_trait
+from wgr.io.cohorts import as_cohort
 from wgr.io.lists import write_samples, write_variants
 from wgr.io.trait import Trait
 from wgr.io.write import write_json, write_table
@@ -103,29 +105,41 @@ class QualityControl(Result):
 
 
 def qc(
-    cohort: Cohort,
+    cohort: Any,
     y: Any = None,
     *,
-    settings: Qc = Qc(),
     check_relatives: bool = False,
     seed: int = 0,
+    threads: int | None = None,
+    **settings: Any,
 ) -> QualityControl:
     """Filter the samples, and then the variants in the samples that remain.
 
     Parameters
     ----------
     cohort
-        The genotypes. They are streamed, so they may be far larger than memory.
+        Anything that `as_cohort` takes. Files are streamed, so they may be larger than memory.
     y
         A trait, for the range filter, the transform and the share that components explain.
-    settings
-        The filters. By default only constant and wholly missing variants are dropped.
     check_relatives
         Also number each sample's `genome`, which duplicates share, and test for structure.
     seed
         Fixes the subsamples, and where the search for components starts.
+    threads
+        The most threads to use. Default: every core.
+    **settings
+        The options of `wgr qc`, such as `maf`, `geno`, `hwe`, `mind` and `pcs`. By default only
+        constant and wholly missing variants are dropped.
     """
+    own, cohort = Qc(**settings), as_cohort(cohort)
     trait = None if y is None else as_trait(cohort.samples, y)
+    with limits(threads, seed):
+        return _check(cohort, trait, own, check_relatives, seed)
+
+
+def _check(
+    cohort: Cohort, trait: Trait | None, settings: Qc, check_relatives: bool, seed: int
+) -> QualityControl:
     if settings.transform and trait is None:
         raise InputError("--transform needs a trait: give --pheno and --trait.")
     missing, counts = tally_samples(cohort)

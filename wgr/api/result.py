@@ -2,12 +2,20 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wgr.io.output import open_output
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Result(ABC):
     """The answer to one call. It writes no file until it is asked to."""
+
+    @abstractmethod
+    def plot(self) -> "Figure":
+        """The result's main figure."""
 
     @abstractmethod
     def write(self, folder: Path) -> None:

@@ -3,13 +3,17 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from wgr.api.columns import by_variant
+from wgr.api.gwas import Gwas
+from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.genotypes.cohort import Cohort
+from wgr.io.cohorts import as_cohort
 from wgr.io.lists import read_variants, write_variants
 from wgr.io.sumstats import read_sumstats
 from wgr.io.write import write_json, write_table
@@ -20,6 +24,9 @@ from wgr.selection.ld import clump, ld_blocks, prune
 from wgr.selection.qc import Filtered
 from wgr.selection.top import rank_variants, select_top
 from wgr.settings.select import Ld, Select
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +48,14 @@ class Selection(Result):
     def __repr__(self) -> str:
         return f"{len(self.variants):,} variants selected.\n{self.steps.to_string(index=False)}"
 
+    def plot(self) -> "Figure":
+        """The chosen variants along the genome."""
+        from wgr.report.overview import selection_figure
+
+        if self.variants.empty:
+            raise InputError("No variant was selected, so there is nothing to plot.")
+        return selection_figure(self.variants.sort_index())
+
     def write(self, folder: Path) -> None:
         rows = self.cohort.variant_rows[np.argsort(np.argsort(self.variants.index))]
         write_variants(folder / "variants.txt", self.cohort.all_variants, rows)
@@ -49,7 +64,7 @@ class Selection(Result):
 
 
 def select(
-    cohort: Cohort, gwas: Any = None, *, settings: Select = Select(), ld: Ld = Ld()
+    cohort: Any, gwas: Any = None, *, threads: int | None = None, **settings: Any
 ) -> Selection:
     """Prune, apply the p-value threshold, clump, cap each LD block and take the top, as asked.
 
@@ -58,11 +73,20 @@ def select(
     cohort
         The variants to choose from, in the samples that measure LD: leave out test samples.
     gwas
-        The result of `gwas` or its table, a file of summary statistics, or a p-value for each
-        variant. Variants with no p-value are not chosen. Pruning needs none.
-    settings, ld
-        The steps, and the window and threshold of LD blocks.
+        The result of `gwas` or its table, a file of summary statistics, or p-values: one for
+        each variant, or a series indexed by variant id. Variants with no p-value are not chosen.
+        Pruning needs none.
+    threads
+        The most threads to use. Default: every core.
+    **settings
+        The options of `wgr select`, such as `top`, `max_p`, `strategy`, `clump` and `ld_r2`.
     """
+    ld = Ld(**{name: settings.pop(name) for name in Ld.model_fields if name in settings})
+    with limits(threads):
+        return _choose(as_cohort(cohort), gwas, Select(**settings), ld)
+
+
+def _choose(cohort: Cohort, gwas: Any, settings: Select, ld: Ld) -> Selection:
     if gwas is None and (settings.needs_ranking or not settings.prune):
         raise InputError("Give --gwas to rank the variants, or --prune alone to thin them.")
     table, out = cohort.variants[VARIANT_COLUMNS], Filtered.start("variants", cohort.shape[1])
@@ -107,9 +131,9 @@ def _keep(out: Filtered, name: str, rule: str, rows: Integers) -> Integers:
 def significance_of(gwas: Any, variants: pd.DataFrame) -> Floats:
     """Each variant's -log10 p, or NaN."""
     gwas = read_sumstats(gwas) if isinstance(gwas, str | Path) else gwas
-    gwas = gwas.table if isinstance(gwas, Result) and hasattr(gwas, "table") else gwas
+    gwas = gwas.table if isinstance(gwas, Gwas) else gwas
     if not isinstance(gwas, pd.DataFrame):
-        p_values = np.asarray(gwas, float)
+        p_values = np.asarray(by_variant(gwas, variants, "p-values"), float)
         if p_values.shape != (len(variants),) or np.any(abs(p_values - 0.5) > 0.5):
             raise InputError(f"Give a p-value from 0 to 1 for each of {len(variants):,} variants.")
         with np.errstate(divide="ignore"):

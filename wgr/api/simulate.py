@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.genotypes.bed import Bed
 from wgr.genotypes.cohort import Cohort
@@ -21,6 +22,9 @@ from wgr.simulation.effects import draw_effects, publish
 from wgr.simulation.genome import Panel, another_array, draw_panel
 from wgr.simulation.people import People
 from wgr.simulation.phenotypes import observe, population_size
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +39,7 @@ class Simulation(Result):
     _people: People
     _recruited: Integers
     _missing: float
+    _threads: int | None
     published: pd.DataFrame | None = None
     """The known variants and their weights, strongest first."""
     second: "Simulation | None" = None
@@ -46,9 +51,10 @@ class Simulation(Result):
         n, p = self._recruited.size, len(self._panel.variants)
         require_memory(p * -(-n // 4), "the simulated genotypes")
         rows, filled = np.empty((p, -(-n // 4)), np.uint8), 0
-        for batch in self._calls():
-            rows[filled : filled + len(batch)] = batch
-            filled += len(batch)
+        with limits(self._threads):
+            for batch in self._calls():
+                rows[filled : filled + len(batch)] = batch
+                filled += len(batch)
         return Cohort.from_beds([Bed(rows, n, p)], self._samples(), self._panel.variants)
 
     def __repr__(self) -> str:
@@ -56,6 +62,12 @@ class Simulation(Result):
             f"Simulation({self._recruited.size:,} samples x {len(self.effects):,} variants, "
             f"{np.count_nonzero(self.effects['effect']):,} causal)"
         )
+
+    def plot(self) -> "Figure":
+        """The true effects along the genome."""
+        from wgr.report.fit import effects_figure
+
+        return effects_figure(self.effects)
 
     def write(self, folder: Path) -> None:
         self._write_study(folder / "cohort", folder / "pheno.tsv")
@@ -67,7 +79,8 @@ class Simulation(Result):
             (folder / "known.txt").write_text("\n".join(self.published["rsID"]) + "\n")
 
     def _write_study(self, prefix: Path, table: Path) -> None:
-        write_plink(prefix, self._samples(), self._panel.variants, self._calls())
+        with limits(self._threads):
+            write_plink(prefix, self._samples(), self._panel.variants, self._calls())
         write_table(self.phenotypes, table)
 
     def _samples(self) -> pd.DataFrame:
@@ -78,13 +91,13 @@ class Simulation(Result):
         return self._people.calls(self._panel, self._recruited, self._missing)
 
 
-def simulate(*, seed: int = 0, **settings: Any) -> Simulation:
+def simulate(*, seed: int = 0, threads: int | None = None, **settings: Any) -> Simulation:
     """Simulate unrelated people with linkage disequilibrium, missing calls and known effects.
 
     Parameters
     ----------
-    seed
-        Fixes the result.
+    seed, threads
+        The seed fixes the result, whatever the threads.
     **settings
         The options of `wgr simulate`, such as `samples`, `variants`, `h2`, `causal` and `missing`.
 
@@ -93,7 +106,11 @@ def simulate(*, seed: int = 0, **settings: Any) -> Simulation:
     Simulation
         Its `cohort`, `phenotypes` and true `effects`.
     """
-    scenario = Scenario(**settings)
+    with limits(threads, seed):
+        return _simulate(Scenario(**settings), seed, threads)
+
+
+def _simulate(scenario: Scenario, seed: int, threads: int | None) -> Simulation:
     genome_rng, first_rng, second_rng, outside_rng = np.random.default_rng(seed).spawn(4)
     panel = draw_panel(scenario, genome_rng)
     effects = draw_effects(scenario, panel, genome_rng)
@@ -108,12 +125,12 @@ def simulate(*, seed: int = 0, **settings: Any) -> Simulation:
     scales = np.sqrt([scenario.h2, scenario.env_h2]) / [sd or 1 for sd in genetic.std(axis=0)]
     truth = panel.variants.assign(frequency=panel.frequencies, effect=effects[:, 0] * scales[0])
     phenotypes, recruited = _name(observe(scenario, genetic * scales, scenario.samples, first_rng))
-    result = Simulation(phenotypes, truth, panel, people, recruited, scenario.missing)
+    result = Simulation(phenotypes, truth, panel, people, recruited, scenario.missing, threads)
     if n := scenario.second_samples:
         people, genetic = gather(n, second_rng)
         phenotypes, recruited = _name(observe(scenario, genetic * scales, n, second_rng), "Q")
         array = another_array(panel, scenario, second_rng)
-        second = Simulation(phenotypes, truth, array, people, recruited, scenario.missing)
+        second = Simulation(phenotypes, truth, array, people, recruited, scenario.missing, threads)
         result = replace(result, second=second)
     if scenario.known:
         published = publish(panel, truth["effect"].to_numpy(), scenario.known, outside_rng)

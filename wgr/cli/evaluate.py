@@ -45,6 +45,6 @@ def evaluate(
             factors=[settings.by] if settings.by else [],
             repeated=settings.repeated,
         )
-        result = api.evaluate(table, trait, settings=settings, seed=job.seed)
+        result = api.evaluate(table, trait, seed=job.seed, **dict(settings))
         result.write(output.staging)
     print(result)

@@ -1,20 +1,13 @@
 """`wgr fit`, and the options that `wgr heritability` shares with it."""
 
-import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from wgr.settings.fit import Hyperpriors, Records, Sampling, Sets
 from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
 from wgr.settings.priors import PriorName
-
-if TYPE_CHECKING:
-    from wgr.genotypes.cohort import Cohort
-    from wgr.io.trait import Trait
-
-log = logging.getLogger(__name__)
 
 
 def fitting_command(name: str) -> Callable[..., None]:
@@ -34,7 +27,6 @@ def fitting_command(name: str) -> Callable[..., None]:
         job: Job = Job(),
     ) -> None:
         import shutil
-        from dataclasses import replace
 
         import wgr
         from wgr.cli.job import running
@@ -49,44 +41,20 @@ def fitting_command(name: str) -> Callable[..., None]:
                 cohort,
                 trait,
                 prior=priors.markers,
-                sets=_labels(cohort, trait, sets),
                 prevalence=records.prevalence,
                 priors=priors.defaults,
                 residual_prior=priors.residual,
                 random_prior=priors.random,
                 seed=job.seed,
                 checkpoints=checkpoints,
+                **dict(sets),
                 **dict(sampling),
             )
-            if sets.rank_sets:
-                log.warning(_RANK_CAUTION)
-                result = replace(result, cautions=(_RANK_CAUTION,))
             result.write(output.staging)
         shutil.rmtree(checkpoints, ignore_errors=True)
         print(f"{result}\nResults are in {job.out}.")
 
     return command
-
-
-_RANK_CAUTION = (
-    "The sets come from a GWAS of these same samples, which inflates the heritability and the "
-    "top sets' shares. Estimate heritability without --rank-sets."
-)
-
-
-def _labels(cohort: "Cohort", trait: "Trait", sets: Sets) -> Any:
-    from wgr.io.lists import read_sets
-    from wgr.study.sets import sets_by_frequency, sets_by_rank
-
-    if sets.rank_sets:
-        from wgr.selection.gwas import associate
-        from wgr.selection.top import rank_variants
-
-        (table,) = associate(cohort, [trait])
-        return sets_by_rank(rank_variants(table["neg_log_10_p_value"]), sets.rank_sets)
-    if sets.maf_sets:
-        return sets_by_frequency(cohort[trait.samples].counts().means / 2, sets.maf_sets)
-    return read_sets(sets.sets, cohort.variants) if sets.sets else None
 
 
 fit = fitting_command("fit")

@@ -35,5 +35,5 @@ def predict(
             covariates = load_covariates(cohort.samples, tables, names)
         frequencies = read_frequencies(files.read_freq) if files.read_freq else None
         api.predict(
-            cohort, predictors, covariates=covariates, frequencies=frequencies, settings=scoring
+            cohort, predictors, covariates=covariates, frequencies=frequencies, **dict(scoring)
         ).write(output.staging)

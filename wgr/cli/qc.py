@@ -35,7 +35,7 @@ def qc(
         wanted = phenotypes.pheno or phenotypes.trait or settings.needs_trait
         trait = load_trait(cohort.samples, phenotypes) if wanted else None
         result = api.qc(
-            cohort, trait, settings=settings, check_relatives=check_relatives, seed=job.seed
+            cohort, trait, check_relatives=check_relatives, seed=job.seed, **dict(settings)
         )
         result.write(output.staging)
         log.info("%s", result)

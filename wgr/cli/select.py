@@ -32,6 +32,6 @@ def select(
     from wgr.io.inputs import load_cohort
 
     with running("select", job, genotypes, gwas, settings, ld) as output:
-        result = api.select(load_cohort(genotypes), gwas, settings=settings, ld=ld)
+        result = api.select(load_cohort(genotypes), gwas, **dict(settings), **dict(ld))
         result.write(output.staging)
         log.info("%s variants selected.", f"{len(result.variants):,}")

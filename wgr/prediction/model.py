@@ -10,15 +10,24 @@ import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
 from wgr.io.align import align_covariates
+from wgr.io.cohorts import as_cohort
 from wgr.io.output import open_output
 from wgr.prediction import storage
 from wgr.prediction.scoring import MatchedScore, genetic_intervals, genetic_values, match_scores
 from wgr.regression.covariates import Encoding
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
+from wgr.runtime.threads import limit_threads
+from wgr.settings.inputs import Job
 from wgr.settings.predict import Scoring
 
 log = logging.getLogger(__name__)
+
+
+def as_covariates(cohort: Cohort, covariates: Any) -> pd.DataFrame | None:
+    """A row for each sample, from covariates in any form that a fit takes."""
+    table = pd.DataFrame(covariates) if isinstance(covariates, dict) else covariates
+    return None if table is None else align_covariates(cohort.samples, table)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +85,12 @@ class Model:
         )
 
     def predict(
-        self, cohort: Cohort, covariates: pd.DataFrame | None = None, settings: Scoring = Scoring()
+        self,
+        cohort: Any,
+        covariates: Any = None,
+        *,
+        min_match: float = Scoring().min_match,
+        threads: int | None = None,
     ) -> pd.DataFrame:
         """Predict the trait. Each person's result depends on their own data alone.
 
@@ -86,8 +100,10 @@ class Model:
             People genotyped on any array that shares most of the model's variants.
         covariates
             Indexed by id, or with a row for each sample in order. NaN gives a NaN prediction.
-        settings
-            How many variants may be lost.
+        min_match
+            Stop unless this share of the variants, and of their weight, is in the cohort.
+        threads
+            The most threads to use. Default: every core.
 
         Returns
         -------
@@ -96,16 +112,18 @@ class Model:
             `predicted` if it needs no covariates or they are given, and then `probability` too
             for a binary trait.
         """
-        (score,) = match_scores(cohort, {self.trait: self.effects}, settings)
-        (genetic,) = genetic_values(cohort, [score])
-        return cohort.samples[["FID", "IID"]].assign(
-            **self.complete(cohort, score, genetic, covariates)
-        )
+        cohort, settings = as_cohort(cohort), Scoring(min_match=min_match)
+        table = as_covariates(cohort, covariates if self.encoding.columns else None)
+        with limit_threads(Job(threads=threads).threads):
+            (score,) = match_scores(cohort, {self.trait: self.effects}, settings)
+            (genetic,) = genetic_values(cohort, [score])
+            columns = self.complete(cohort, score, genetic, table)
+        return cohort.samples[["FID", "IID"]].assign(**columns)
 
     def complete(
         self, cohort: Cohort, score: MatchedScore, genetic: Floats, covariates: pd.DataFrame | None
     ) -> dict[str, Floats]:
-        """The columns of `predict`, given the genetic values."""
+        """The columns of `predict`, given the genetic values and `as_covariates`."""
         if not self.converged:
             log.warning("%s: %s", score.name, storage.NOT_CONVERGED)
         columns = {"genetic": genetic}
@@ -116,9 +134,7 @@ class Model:
             needed = ", ".join(self.encoding.columns)
             log.info("%s: only genetic values, for want of the covariates %s.", score.name, needed)
             return columns
-        table = cohort.samples[[]]
-        if self.encoding.columns:
-            table = align_covariates(cohort.samples, covariates)
+        table = cohort.samples[[]] if covariates is None else covariates
         fixed = (self.encoding.design(table) * self.coefficients).sum(axis=1)
         columns["predicted"] = fixed + genetic
         if self.levels is not None:

@@ -1,0 +1,15 @@
+"""scikit-learn estimators, for packed cohorts and for any dense matrix."""
+
+from importlib.util import find_spec
+
+if find_spec("sklearn") is None:
+    raise ModuleNotFoundError(
+        "wgr.sklearn needs scikit-learn. Install it with: pip install 'wgr[sklearn]'",
+        name="sklearn",
+    )
+
+from wgr.sklearn.inputs import align
+from wgr.sklearn.regression import BayesianClassifier, BayesianRegressor
+from wgr.sklearn.selection import GwasSelector
+
+__all__ = ["BayesianClassifier", "BayesianRegressor", "GwasSelector", "align"]

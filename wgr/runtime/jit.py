@@ -6,13 +6,19 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from numbers import Number
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import get_host_cpu_name
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_configuring = Lock()
+"""numba takes the cache folder from a global, and a worker's threads import side by side."""
 
 
 def kernel(function: Function) -> Function:
@@ -21,20 +27,23 @@ def kernel(function: Function) -> Function:
     Import the kernels it calls by name, so that the cache key follows their source too.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    own_setting = numba.config.CACHE_DIR
-    folder = Path(own_setting or user_cache_path("wgr")) / _source_key(function.__module__)
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    if os.access(folder, os.W_OK):
-        numba.config.CACHE_DIR = str(folder)
-        compiled.enable_caching()
-        numba.config.CACHE_DIR = own_setting
+    with _configuring:
+        own_setting = numba.config.CACHE_DIR
+        # Nodes of different kinds that share a home would race for numba's numbered files.
+        root = Path(own_setting or user_cache_path("wgr")) / get_host_cpu_name()
+        folder = root / _source_key(function.__module__)
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            numba.config.CACHE_DIR = str(folder)
+            compiled.enable_caching()
+            numba.config.CACHE_DIR = own_setting
     return cast(Function, compiled)
 
 
 @cache
 def _source_key(module_name: str) -> str:
-    """numba notices edits to a kernel's own file, but not to the kernels it calls."""
+    """numba notices edits to a kernel's own file, but not to imported kernels or constants."""
     module = sys.modules[module_name]
     called = {
         value.__module__
@@ -42,6 +51,9 @@ def _source_key(module_name: str) -> str:
         if type(value).__module__.startswith("numba.core") and value.__module__.startswith("wgr.")
     }
     digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    for name, value in vars(module).items():
+        if name.isupper() and isinstance(value, Number):
+            digest.update(f"{name}={value}".encode())
     for name in sorted(called - {module_name}):
         digest.update(_source_key(name).encode())
     return digest.hexdigest()[:16]

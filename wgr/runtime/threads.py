@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,8 @@ from threading import Event
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from wgr.runtime.cgroups import own_groups
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,9 +29,16 @@ class CancelledError(Exception):
 def available_cores() -> int:
     """The cores this process may use, given its CPU affinity and its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota_file = Path("/sys/fs/cgroup/cpu.max")
-    quota, period = quota_file.read_text().split() if quota_file.exists() else ("max", "1")
-    return max(1, min(cores or 1, 10**6 if quota == "max" else int(quota) // int(period)))
+    return max(1, min([cores or 1, *_quotas(Path("/"))]))
+
+
+def _quotas(root: Path) -> Iterator[int]:
+    """In whole cores. Version 2 of cgroups has one file for quota and period, and 1 has two."""
+    for group in own_groups(root):
+        files = [group / name for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+        words = [word for file in files if file.exists() for word in file.read_text().split()]
+        if words and words[0].isdigit():
+            yield int(words[0]) // int(words[1])
 
 
 def thread_budget() -> int:
@@ -37,18 +46,34 @@ def thread_budget() -> int:
     return _budget.get() or available_cores()
 
 
+def serial_blas() -> AbstractContextManager[object]:
+    """Give BLAS one thread from now on, or for a block: its sums depend on how many it has."""
+    # SciPy has a BLAS of its own, which would escape the limit if it were loaded later.
+    import scipy.linalg  # noqa: F401
+
+    return threadpool_limits(1, user_api="blas")
+
+
 @contextmanager
 def limit_threads(threads: int | None) -> Iterator[None]:
-    """Run the block on at most `threads` threads.
-
-    BLAS gets one, because its sums depend on how many it has.
-    """
+    """Run the block on at most `threads` threads, of which BLAS gets one."""
     token = _budget.set(min(threads, available_cores()) if threads else _budget.get())
     try:
-        with threadpool_limits(1, user_api="blas"):
+        with serial_blas():
             yield
     finally:
         _budget.reset(token)
+
+
+@contextmanager
+def cancelled_by(event: Event) -> Iterator[None]:
+    """Once `event` is set, the work in this block stops at its next check."""
+    token = _cancellations.set((*_cancellations.get(), event))
+    try:
+        stop_if_cancelled()
+        yield
+    finally:
+        _cancellations.reset(token)
 
 
 def stop_if_cancelled() -> None:
@@ -68,10 +93,9 @@ def parallel_map(
 
     def job(item: Item) -> Result:
         _budget.set(budget // workers)
-        _cancellations.set((*_cancellations.get(), cancelled))
         try:
-            stop_if_cancelled()
-            return function(item)
+            with cancelled_by(cancelled):
+                return function(item)
         except BaseException as failure:
             failures.append(failure)
             cancelled.set()

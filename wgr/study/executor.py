@@ -14,7 +14,7 @@ from wgr.runtime.arrays import Array
 from wgr.runtime.memory import memory_limit, require_memory
 from wgr.runtime.progress import Advance, step
 from wgr.runtime.threads import parallel_map
-from wgr.study.store import load_arrays, save_arrays
+from wgr.study.store import clear_partial_files, load_arrays, save_arrays
 
 Arrays = dict[str, Array]
 log = logging.getLogger(__name__)
@@ -59,6 +59,7 @@ class Executor:
         for key in distinct if self.folder else ():
             if (found := load_arrays(self._cached(key))) is not None:
                 self.results[key] = found
+                self._drop_checkpoint(key)
         missing = [task for key, task in distinct.items() if key not in self.results]
         if n_found := len(distinct) - len(missing):
             log.info("%s: %d of %d were done earlier.", description, n_found, len(distinct))
@@ -66,6 +67,8 @@ class Executor:
             missing.sort(key=lambda task: -task.work)  # So that no large one runs alone at the end.
             with step(description, sum(task.work for task in missing)) as advance, _quiet():
                 self._compute(description, missing, advance)
+        if self.folder:
+            clear_partial_files(self.folder, "*/*.npz")
         return [self.results[task.key] for task in tasks]
 
     def checkpoint(self, key: str) -> Path | None:
@@ -83,10 +86,14 @@ class Executor:
     def _keep(self, task: Task, result: Mapping[str, Array], advance: Advance) -> None:
         self.results[task.key] = dict(result)
         self.n_computed += 1
-        if checkpoint := self.checkpoint(task.key):
+        if self.folder:
             save_arrays(self._cached(task.key), result)
-            checkpoint.unlink(missing_ok=True)
+            self._drop_checkpoint(task.key)
         advance(task.work)
+
+    def _drop_checkpoint(self, key: str) -> None:
+        if checkpoint := self.checkpoint(key):
+            checkpoint.unlink(missing_ok=True)
 
     def _cached(self, key: str) -> Path:
         assert self.folder is not None

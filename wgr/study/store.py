@@ -3,12 +3,14 @@
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
-from zipfile import BadZipFile
 
 import numpy as np
 
+from wgr import __version__
+from wgr.io.fingerprint import fingerprint
 from wgr.runtime.arrays import Array
 from wgr.runtime.errors import InputError
 
@@ -18,33 +20,53 @@ log = logging.getLogger(__name__)
 
 def save_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    content = {name: np.asarray(own) for name, own in arrays.items()}
+    seal = {"format_version": FORMAT_VERSION, "wgr": __version__, "digest": fingerprint(content)}
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
-            np.savez(file, format_version=FORMAT_VERSION, **arrays)  # type: ignore[arg-type]
+            np.savez(file, **seal, **content)  # type: ignore[arg-type]
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        # A worker that outlived its run may be saving the same thing, and have cleared ours away.
+        with suppress(FileNotFoundError):
+            partial.replace(path)
     finally:
-        for leftover in path.parent.glob(f"{path.name}.*.partial"):
-            leftover.unlink(missing_ok=True)
+        clear_partial_files(path.parent, path.name)
+
+
+def clear_partial_files(folder: Path, pattern: str) -> None:
+    """Delete what interrupted saves left of the files that match `pattern`."""
+    for leftover in folder.glob(f"{pattern}.*.partial"):
+        leftover.unlink(missing_ok=True)
 
 
 def load_arrays(path: Path) -> dict[str, Array] | None:
-    """What `save_arrays` wrote, or None if the file is absent or damaged."""
+    """What `save_arrays` wrote, or None if the file is absent, damaged or another release's."""
     if not path.exists():
         return None
-    try:
-        with np.load(path, allow_pickle=False) as file:
-            arrays = dict(file)
-        version = int(arrays.pop("format_version"))
-    except (BadZipFile, EOFError, KeyError, ValueError):
-        log.warning("%s is damaged, so its work will be done again.", path)
-        return None
-    if version != FORMAT_VERSION:
+    arrays = _read(path)
+    if (version := str(arrays.pop("format_version", FORMAT_VERSION))) != str(FORMAT_VERSION):
         raise InputError(
             f"{path} has format {version}, and this wgr reads format {FORMAT_VERSION}. "
             "Upgrade wgr, or delete the file to start again."
         )
-    return arrays
+    writer, digest = str(arrays.pop("wgr", "")), str(arrays.pop("digest", ""))
+    if digest != fingerprint(arrays):
+        log.warning("%s is damaged, so its work will be done again.", path)
+    elif writer != __version__:
+        log.warning("%s is from wgr %s, so its work will be done again.", path, writer)
+    else:
+        return arrays
+    return None
+
+
+def _read(path: Path) -> dict[str, Array]:
+    with path.open("rb") as file:
+        try:
+            return dict(np.load(file, allow_pickle=False))
+        except MemoryError:
+            raise
+        except Exception:  # Damage surfaces as almost any error of zipfile's or NumPy's parsers.
+            return {}

@@ -19,7 +19,7 @@ from wgr.prediction.matching import identify_variants, match_variants
 from wgr.runtime.errors import InputError
 from wgr.runtime.memory import limit_memory
 from wgr.runtime.threads import limit_threads
-from wgr.settings.study import Study
+from wgr.settings.study import SPLITS, Study
 from wgr.study.cluster import open_executor
 from wgr.study.design import Design
 from wgr.study.findings import Findings, Tested
@@ -88,8 +88,7 @@ def cv(
 
 
 def with_cv_defaults(options: dict[str, Any]) -> dict[str, Any]:
-    splits = {"folds", "fold_column", "leave_one_out", "test_size", "test_ids"}
-    folds = {} if splits & set(options) else {"folds": 5}
+    folds = {} if set(SPLITS) & set(options) else {"folds": 5}
     return {"models": ["bayesb", "brr", "score"], "top": ["all"], **folds, **options}
 
 
@@ -151,7 +150,7 @@ def _gather(
     settings = Study.of(options)
     files = settings.genotypes.model_fields_set | settings.phenotypes.model_fields_set
     files |= settings.validation.model_fields_set | ({"out"} & set(options))
-    if unusable := sorted(files - {"trait_type", "by"}):
+    if unusable := sorted(files - {"trait_type", "by", "windows", "window_width", "detailed"}):
         raise InputError(f"{unusable[0]} is for the command line. Pass the data themselves here.")
     trait = as_trait(
         cohort.samples,

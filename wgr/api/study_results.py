@@ -57,6 +57,31 @@ class CrossValidation(Result):
         """The chosen predictor's values for each test record."""
         return self._found.held_out_predictions()
 
+    @property
+    def full_models(self) -> pd.DataFrame | None:
+        """With `detailed`: each whole prediction's gain, and its means over the `folds`."""
+        return self._found.full_models
+
+    @property
+    def folds(self) -> pd.DataFrame | None:
+        """With `detailed`: training and test accuracy, and the score's p-value, in each fold."""
+        return self._found.folds
+
+    @property
+    def windows(self) -> pd.DataFrame | None:
+        """With `windows`: what each model adds in each, without and with the previous record."""
+        return self._found.windows
+
+    @property
+    def shapes(self) -> pd.DataFrame | None:
+        """With `sine`: the AIC of each such covariate as a line and as a sine."""
+        return self._found.shapes
+
+    @property
+    def gwas(self) -> pd.DataFrame | None:
+        """Single-variant tests; in a cross-validation, only with `detailed`."""
+        return self._found.gwas
+
     def __repr__(self) -> str:
         return "\n".join([*self.summary["cautions"], *self.answers])
 
@@ -73,6 +98,8 @@ class CrossValidation(Result):
         for name, table in self._tables().items():
             if table is not None:
                 write_table(table, folder / f"{name}.tsv")
+        if self.gwas is not None:
+            write_gwas(self.gwas, folder / "gwas.tsv")
         write_json(self.summary, folder / "summary.json")
         settings = self._found.surface.setup.settings
         (folder / "study.toml").write_text(self._resolved().to_toml(), encoding="utf-8")
@@ -87,7 +114,7 @@ class CrossValidation(Result):
         grid = {
             "top": [top or "all" for top in design.tops],
             "strategies": list(
-                dict.fromkeys(cell.strategy for cell in design.compared if cell.top)
+                dict.fromkeys(c.strategy for c in design.compared if c.top and not c.listed)
             ),
             "curve_models": list(dict.fromkeys(cell.model for cell in design.curved)),
         }
@@ -101,6 +128,10 @@ class CrossValidation(Result):
             "differences": self.differences,
             "held_out": self.held_out,
             "subgroups": self._found.subgroups,
+            "windows": self.windows,
+            "full_models": self.full_models,
+            "folds": self.folds,
+            "shapes": self.shapes,
             "qc": self._filters(),
         }
 
@@ -115,6 +146,20 @@ class CrossValidation(Result):
         return [
             comparison_section(self.accuracy, comparison.models, self.differences, None),
             transfer_section(None, self._found.subgroups, None),
+            *self._details(),
+        ]
+
+    def _details(self) -> list["Section"]:
+        from wgr.report.details import folds_section, full_models_section, windows_section
+        from wgr.report.gwas import gwas_section
+
+        surface = self._found.surface
+        tops = [top for top in surface.design.tops if top]
+        return [
+            full_models_section(self.full_models, self.shapes),
+            folds_section(self.full_models),
+            windows_section(self.windows, surface.setup.settings.validation.by),
+            *([] if self.gwas is None else [gwas_section(self.gwas, top=tops)]),
         ]
 
     def _quality(self) -> "Section":
@@ -169,10 +214,6 @@ class StudyResult(CrossValidation):
         return self._found.heritabilities
 
     @property
-    def gwas(self) -> pd.DataFrame:
-        return self._found.gwas
-
-    @property
     def validation(self) -> pd.DataFrame | None:
         """Accuracy in the outside cohort, if there was one."""
         return self._found.validation
@@ -200,7 +241,6 @@ class StudyResult(CrossValidation):
 
     def write(self, folder: Path) -> None:
         self.model.write(folder / "model")
-        write_gwas(self.gwas, folder / "gwas.tsv")
         super().write(folder)
 
     def _tables(self) -> dict[str, pd.DataFrame | None]:
@@ -222,16 +262,15 @@ class StudyResult(CrossValidation):
     def _sections(self) -> list["Section"]:
         from wgr.report.comparison import comparison_section, transfer_section
         from wgr.report.fit import effect_blocks
-        from wgr.report.gwas import gwas_section
         from wgr.report.page import Section
         from wgr.report.study import curve_sections
 
-        found, tops = self._found, [top for top in self._found.surface.design.tops if top]
+        found = self._found
         compared = (self.accuracy, found.comparison.models, self.differences)
         return [
             *curve_sections(self.summary, self.points, self.forecast, found.curves.parameters()),
             comparison_section(*compared, self.heritability),
             transfer_section(found.groups, found.subgroups, self.validation),
-            gwas_section(self.gwas, top=tops),
+            *self._details(),
             Section("The saved model", effect_blocks(self.model.effects, found.final.windows)),
         ]

@@ -8,12 +8,12 @@ from cyclopts import Parameter
 
 from wgr.settings.cluster import Cluster
 from wgr.settings.fit import Hyperpriors, Records, Sampling
-from wgr.settings.grid import Grid, Validation
+from wgr.settings.grid import Grid, Preparation, Validation
 from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
 from wgr.settings.qc import Qc
 from wgr.settings.select import Ld
 from wgr.settings.split import Split
-from wgr.settings.study import Study, read_options
+from wgr.settings.study import Study, overridden, read_options
 
 if TYPE_CHECKING:
     from wgr.genotypes.cohort import Cohort
@@ -38,6 +38,7 @@ def study_command(name: str) -> Callable[..., None]:
         qc: Qc = Qc(),
         split: Split = Split(),
         ld: Ld = Ld(),
+        preparation: Preparation = Preparation(),
         grid: Grid = Grid(),
         model: Hyperpriors = Hyperpriors(),
         sampling: Sampling = Sampling(),
@@ -47,7 +48,7 @@ def study_command(name: str) -> Callable[..., None]:
         dry_run: Annotated[bool, _DRY_RUN] = False,
     ) -> None:
         sections = {key: own for key, own in locals().items() if key in Study.model_fields}
-        options = (read_options(study) if study else {}) | Study(**sections).options()
+        options = overridden(read_options(study) if study else {}, Study(**sections).options())
         execute(name, options, dry_run)
 
     return command
@@ -95,7 +96,7 @@ def _load_outside(settings: Study) -> tuple["Cohort", "Trait"] | None:
     cohort = load_cohort(GenotypeFiles(bfile=own.validation_bfile, keep=own.validation_keep))
     if own.validation_pheno:
         files = files.model_copy(update={"pheno": own.validation_pheno, "covar": None})
-    repeated, factors = settings.columns()["repeated"], [own.by] if own.by else []
+    repeated, factors = settings.columns()["repeated"], [own.subgroups] if own.subgroups else []
     return cohort, load_trait(cohort.samples, files, factors=factors, repeated=repeated)
 
 

@@ -5,16 +5,23 @@ from typing import Any
 
 from wgr.forecast.curves import Forecast
 from wgr.forecast.sentences import describe_forecast
-from wgr.settings.grid import SCORE, SETS
+from wgr.settings.grid import OUTSIDE, SCORE, SETS, STRATEGIES
 from wgr.settings.priors import PRIORS
 
 Summary = Mapping[str, Any]
+_LABELS = {
+    SCORE: "GWAS score",
+    "count": "Allele count",
+    "published": "Published score",
+    "published-count": "Published allele count",
+    "covariates": "Covariates alone",
+}
 
 
 def model_label(name: str) -> str:
     """A model's name as papers write it."""
-    if name == SCORE:
-        return "GWAS score"
+    if name in _LABELS:
+        return _LABELS[name]
     prior = name.removesuffix(SETS)
     return PRIORS[prior].label + name.removeprefix(prior) if prior in PRIORS else name
 
@@ -35,7 +42,9 @@ def cautions(summary: Summary) -> list[str]:
     elif summary.get("converged") is False:
         found.append("The saved model's chains had not converged. Allow more iterations.")
     if summary["accuracy"]["genotypes"]["slope_low"] <= 0:
-        found.append("The genotypes do not measurably predict this trait in the test samples.")
+        found.append(
+            f"The {_modelled(summary)} do not measurably predict this trait in the test samples."
+        )
     return found
 
 
@@ -54,17 +63,24 @@ def answers(summary: Summary, forecast: Forecast | None) -> list[str]:
     return sentences
 
 
+def _modelled(summary: Summary) -> str:
+    adjusted = set(OUTSIDE) & set(summary["covariates"])
+    return "variants outside the published score" if adjusted else "genotypes"
+
+
 def _accuracy(summary: Summary) -> str:
     accuracy, liability = summary["accuracy"], summary["scale"] == "liability"
     folds = f" over {summary['n_folds']:,} folds" * (summary["n_folds"] > 1)
     sentence = (
-        f"In {summary['n_test']:,} held-out samples{folds}, the genotypes predict "
+        f"In {summary['n_test']:,} held-out samples{folds}, the {_modelled(summary)} predict "
         f"{summary['trait']} with R² {with_interval(accuracy['genotypes'])}"
         f"{' on the liability scale' * liability}"
     )
     if "covariates" in accuracy:
+        scored = _modelled(summary) != "genotypes"
         sentence += (
-            f", after adjusting for the covariates. The covariates alone give "
+            f", after adjusting for the covariates{', that score included' * scored}. "
+            "The covariates alone give "
             f"{accuracy['covariates']['r2']:.3f}, and the full model {accuracy['full']['r2']:.3f}"
         )
     if liability:
@@ -94,6 +110,8 @@ def _choice(summary: Summary) -> str:
     chosen = summary["chosen"]
     variants = f"the top {chosen['p']:,} variants ({chosen['strategy']})"
     variants = "all the variants" if chosen["p"] == summary["n_variants"] else variants
+    if chosen["strategy"] not in STRATEGIES:
+        variants = f"the {chosen['p']:,} variants of the list {chosen['strategy']}"
     sentence = f"The choice is {model_label(chosen['model'])} on {variants}"
     if "h2" in summary:
         sentence += f", refitted on all {summary['n_samples']:,} samples and saved"

@@ -12,6 +12,7 @@ from matplotlib.ticker import NullLocator
 from wgr.report.answers import model_label
 from wgr.report.page import Block, Plot, Section, Table
 from wgr.report.style import literal, new_figure
+from wgr.settings.grid import STRATEGIES
 
 _MARKERS = "osD^vP*X"
 _HEADINGS = {
@@ -52,11 +53,15 @@ def comparison_section(
         }
         caption = "Paired differences in R². A winner stands after allowing for all these tests."
         blocks.append(Table(caption, _headed(tuned.assign(**names)).rename(columns=str.capitalize)))
+    if len(lists := differences[differences["p"] == "list"].drop(columns="p")):
+        caption = "Each model on a list, less the same model on its most variants."
+        blocks.append(Table(caption, _headed(lists).rename(columns=str.capitalize)))
     first = accuracy[accuracy["model"] == accuracy["model"].iloc[0]]
     label = model_label(first["model"].iloc[0])
-    if first["strategy"].nunique() > 1:
+    ranked = first[first["strategy"].isin(STRATEGIES)]
+    if ranked["strategy"].nunique() > 1:
         caption = f"{label} with no limit, or at most one or two variants, from each LD block."
-        blocks.append(Plot("strategies", caption, _figure(_groups(first, "strategy"), "Test R²")))
+        blocks.append(Plot("strategies", caption, _figure(_groups(ranked, "strategy"), "Test R²")))
     if heritability is not None and heritability["h2"].notna().any():
         main = _main_strategy(first)
         known = main[["strategy", "p"]].merge(heritability).dropna(subset="h2")
@@ -120,6 +125,7 @@ def _figure(lines: Mapping[str, pd.DataFrame], label: str) -> Figure:
         )
     axes.set(xscale="log", xlabel="Variants", ylabel=label, ylim=(0, None))
     axes.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
+    axes.tick_params("x", rotation=45 * (sizes.size > 9))
     axes.xaxis.set_minor_locator(NullLocator())
     figure.legend(loc="outside right upper", frameon=False)
     return figure

@@ -11,6 +11,7 @@ from wgr.forecast.curves import SERIES_COLUMNS
 from wgr.report.answers import Summary, model_label
 from wgr.report.curves import CURVE_LABELS, QUESTIONS, headline_figure, panel_figure
 from wgr.report.page import Block, Plot, Section, Table
+from wgr.settings.grid import PLAIN
 from wgr.settings.study import Study
 
 
@@ -94,17 +95,23 @@ def methods(summary: Summary, settings: Study) -> str:
         f"the model and {summary['n_test']:,} for testing"
     )
     together = f" and each {summary['split_by']}" if summary["split_by"] else ""
-    ranking = "outside summary statistics" if settings.grid.sumstats else "single-variant tests"
+    tests = "allelic tests" if settings.grid.allelic else "single-variant tests"
+    ranking = "outside summary statistics" if settings.grid.sumstats else tests
+    pruned = f", pruned at r² {r2:g}" if (r2 := settings.preparation.prune) else ""
+    link = " and a probit link" * (summary["scale"] == "liability")
+    sampled = (
+        f", fitting the Bayesian models by Gibbs sampling with {hyperpriors} hyperpriors{link}"
+    )
+    sampled *= any(own["model"] not in PLAIN for own in summary["models"])
     transform = f" ({settings.qc.transform} transformed)" if settings.qc.transform else ""
     adjusted = f" adjusted for {', '.join(summary['covariates'])}" if summary["covariates"] else ""
     sentences = [
         f"We analysed {summary['trait']}{transform} in {summary['n_samples']:,} samples at "
         f"{summary['n_variants']:,} variants with wgr {__version__} (seed {settings.job.seed}).",
         f"Samples were {split}; duplicates{together} stayed together.",
-        f"Within each training set, variants were filtered, ranked by {ranking}, centred and "
-        "scaled, and missing calls were set to the mean.",
-        f"We compared {models}, fitting the Bayesian models by Gibbs sampling with {hyperpriors} "
-        f"hyperpriors{' and a probit link' * (summary['scale'] == 'liability')}.",
+        f"Within each training set, variants were filtered{pruned}, ranked by {ranking}, centred "
+        "and scaled, and missing calls were set to the mean.",
+        f"We compared {models}{sampled}.",
         f"Accuracy is the squared correlation of the genetic prediction with the trait{adjusted}, "
         "with intervals from 10,000 bootstrap resamples of the test samples.",
     ]

@@ -12,12 +12,21 @@ from wgr.runtime.errors import InputError
 from wgr.settings.base import Settings
 from wgr.settings.cluster import Cluster
 from wgr.settings.fit import Hyperpriors, Records, Sampling
-from wgr.settings.grid import SCORE, SETS, Grid, Validation
+from wgr.settings.grid import OUTSIDE, PLAIN, SETS, Grid, Preparation, Validation
 from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
 from wgr.settings.priors import Priors
 from wgr.settings.qc import Qc
 from wgr.settings.select import Ld
 from wgr.settings.split import Split
+
+SPLITS = ("folds", "fold_column", "leave_one_out", "test_size", "test_ids")
+_NEEDS = (
+    ("priority", "prune"),
+    ("adjust_for", "published"),
+    ("windows", "by"),
+    ("windows", "window_width"),
+    ("window_width", "windows"),
+)
 
 
 class Study(Settings):
@@ -29,6 +38,7 @@ class Study(Settings):
     qc: Qc = Qc()
     split: Split = Split()
     ld: Ld = Ld()
+    preparation: Preparation = Preparation()
     grid: Grid = Grid()
     model: Hyperpriors = Hyperpriors()
     sampling: Sampling = Sampling()
@@ -60,9 +70,29 @@ class Study(Settings):
             study.priors()
         except InputError as mistake:
             mistakes.append(str(mistake))
+        if len(sections) == len(kinds):
+            mistakes += study._unmet_needs()
         if mistakes:
             raise InputError("\n".join(mistakes))
         return study
+
+    def _unmet_needs(self) -> list[str]:
+        """Checked only here, where a study file and the options that add to it have been joined."""
+        given = {name for name, value in self.options().items() if value}
+        outside = [name for name in self.grid.models if name in OUTSIDE]
+        mistakes = [
+            f"{name} needs {needed}."
+            for name, needed in _NEEDS
+            if name in given and needed not in given
+        ]
+        if outside and not self.grid.published:
+            mistakes.append(f"The model {outside[0]} needs a file of weights: set published.")
+        if self.grid.published and bool(outside) == bool(self.preparation.adjust_for):
+            mistakes.append(
+                "Use the published weights in one way: put published or published-count either "
+                "in models or in adjust_for."
+            )
+        return mistakes
 
     def options(self) -> dict[str, Any]:
         """The settings that were given, without their sections."""
@@ -70,7 +100,7 @@ class Study(Settings):
 
     def priors(self) -> dict[str, Priors]:
         """The priors of each model, and of BayesB, which estimates heritability."""
-        names = [name for name in dict.fromkeys([*self.grid.models, "bayesb"]) if name != SCORE]
+        names = [name for name in dict.fromkeys([*self.grid.models, "bayesb"]) if name not in PLAIN]
         priors = self.model.for_models([name.removesuffix(SETS) for name in names])
         return dict(zip(names, priors, strict=True))
 
@@ -81,6 +111,14 @@ class Study(Settings):
     def to_toml(self) -> str:
         """Every setting that has a value."""
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
+
+
+def overridden(options: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`options` with `changes`. A new kind of split replaces the old one, with its details."""
+    if set(SPLITS) & set(changes) - set(options):
+        old = set(Split.model_fields) - {"group"}
+        options = {name: value for name, value in options.items() if name not in old}
+    return options | changes
 
 
 def read_options(path: Path) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The accuracy of each cell, and which differences between cells the test set can tell."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from wgr.prediction.accuracy import Moments, auc
 from wgr.prediction.bootstrap import interval
 from wgr.runtime.arrays import Floats
-from wgr.settings.grid import SCORE
+from wgr.settings.grid import PLAIN
 from wgr.study.design import Cell, Slot
 from wgr.study.surface import Choice, Surface
 
@@ -41,16 +41,19 @@ class Comparison:
     """A row for each cell."""
     models: pd.DataFrame
     """A row for each model, with its number of variants chosen as the overall choice is."""
+    tuned: list[Choice]
+    """The choice behind each of those rows."""
     differences: pd.DataFrame
-    """Paired differences in R2: between those rows, and from the first cell of each size."""
+    """Paired differences in R2: between the models, from the first cell of each size, and of each
+    list from its model's first cell."""
 
     @classmethod
     def of(cls, surface: Surface) -> Self:
         cells = surface.design.compared
         slots = [Slot(cell) for cell in cells]
-        choice = surface.choose([slot for slot in slots if slot.cell.model != SCORE] or slots)
+        choice = surface.choose([slot for slot in slots if slot.cell.model not in PLAIN] or slots)
         strategy = next((cell.strategy for cell in cells if cell.top), "top-p")
-        fair = [slot for slot in slots if slot.cell.strategy == strategy or not slot.cell.top]
+        fair = [Slot(c) for c in cells if c.strategy == strategy or c.listed or not c.top]
         tuned = [
             surface.choose([slot for slot in fair if slot.cell.model == model])
             for model in dict.fromkeys(cell.model for cell in cells)
@@ -75,9 +78,13 @@ class Comparison:
         of_models = r2[:, len(cells) :]
         models = describe_cells(surface, [own.slot.cell for own in tuned])
         models = models.assign(**estimate(of_models))
-        differences = _between_models(models, of_models) + _between_cells(accuracy, r2[:, own])
-        table = pd.DataFrame(differences, columns=_DIFFERENCE_COLUMNS)
-        return cls(choice, _headline(surface, choice), accuracy, models, table)
+        differences = (
+            _between_models(models, of_models),
+            _between_cells(accuracy, r2[:, own]),
+            _of_lists(cells, r2[:, own]),
+        )
+        table = pd.DataFrame(chain(*differences), columns=_DIFFERENCE_COLUMNS)
+        return cls(choice, _headline(surface, choice), accuracy, models, tuned, table)
 
 
 _DIFFERENCE_COLUMNS = ["first", "second", "p", "difference", "low", "high", "winner"]
@@ -103,6 +110,13 @@ def _between_cells(accuracy: pd.DataFrame, r2: Floats) -> list[list[Any]]:
         for p, (first, *others) in accuracy.groupby("p").indices.items()
         for i in others
     ]
+
+
+def _of_lists(cells: list[Cell], r2: Floats) -> list[list[Any]]:
+    models, names = [cell.model for cell in cells], [f"{c.model} {c.strategy}" for c in cells]
+    pairs = [(i, models.index(cell.model)) for i, cell in enumerate(cells) if cell.listed]
+    pairs = [(i, j) for i, j in pairs if i != j]
+    return [_difference((names[i], names[j]), "list", r2[:, [i, j]], len(pairs)) for i, j in pairs]
 
 
 def _headline(surface: Surface, choice: Choice) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from wgr.forecast.series import Ceiling
 from wgr.prediction.accuracy import auc
 from wgr.runtime.arrays import Floats
 from wgr.selection.segments import effective_segments, ld_spectrum
-from wgr.settings.grid import SCORE
+from wgr.settings.grid import PLAIN
 from wgr.settings.priors import BayesB
 from wgr.study.design import PANEL, Cell, Slot
 from wgr.study.heritability import panel_ceiling
@@ -57,7 +57,9 @@ class Curves:
 
         headline = projections = None
         if members:
-            candidates = [cell for cell in design.curved if cell.model != SCORE] or design.curved
+            candidates = [
+                cell for cell in design.curved if cell.model not in PLAIN
+            ] or design.curved
             best = surface.choose([Slot(cell) for cell in candidates]).slot.cell
             headline = max((own for own in members if best in members[own]), key=lambda s: s.design)
             if headline.design == "reselect" and design.has_panel:

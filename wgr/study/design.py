@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from wgr.runtime.errors import InputError
 from wgr.runtime.memory import memory_limit, require_memory
 from wgr.sampler.plan import Plan
 from wgr.settings.fit import Sampling
-from wgr.settings.grid import SCORE
+from wgr.settings.grid import OUTSIDE, PLAIN, PUBLISHED, STRATEGIES
 from wgr.settings.select import Strategy
 from wgr.study.setup import Setup
 from wgr.study.specification import fit_memory
@@ -26,9 +27,14 @@ class Cell(NamedTuple):
     """A way to build a predictor from any training set."""
 
     model: str
-    strategy: Strategy = "top-p"
+    strategy: str = "top-p"
+    """A way to pick the top variants, or the name of a list."""
     top: int | None = None
     """None for every variant."""
+
+    @property
+    def listed(self) -> bool:
+        return self.strategy not in STRATEGIES
 
 
 class Slot(NamedTuple):
@@ -62,7 +68,7 @@ class Design:
     def of(cls, setup: Setup, *, curves: bool = True) -> Self:
         grid, tops = setup.settings.grid, _tops(setup)
         models = sorted(
-            dict.fromkeys(grid.models), key=lambda name: (name != "bayesb", name == SCORE)
+            dict.fromkeys(grid.models), key=lambda name: (name != "bayesb", name in PLAIN)
         )
         variants = setup.everyone.cohort.variants
         mapped = ((variants["position"] > 0) & (variants["chromosome"] != "0")).any()
@@ -71,13 +77,15 @@ class Design:
         cells = [
             Cell(model, strategy if top else "top-p", top)
             for model, strategy, top in product(models, strategies, reversed(tops))
-            if grid.full_grid or strategy == strategies[0] or model == models[0]
+            if model not in OUTSIDE
+            and (grid.full_grid or strategy == strategies[0] or model == models[0])
         ]
-        compared = list(dict.fromkeys(cells))
+        ranked = list(dict.fromkeys(cells))
+        compared = [*ranked, *_listed_cells(setup, models)]
         drawn = grid.curve_models or [name for name in models if name in ("brr", "bayesb")]
         curved = [
             cell
-            for cell in compared
+            for cell in ranked
             if grid.full_grid
             or (
                 cell.model in (drawn or models[:1])
@@ -106,12 +114,27 @@ class Design:
     @staticmethod
     def scanned(slots: list[Slot]) -> list[tuple[int, int]]:
         """The parts in which these slots need a GWAS."""
-        own = [slot for slot in slots if slot.reselected or slot.cell.model == SCORE]
+        own = [slot for slot in slots if slot.reselected or slot.cell.model in PLAIN]
         return sorted({(0, 0), *((slot.level, slot.replicate) for slot in own)})
 
     @staticmethod
     def needs_blocks(slots: list[Slot]) -> bool:
-        return any(slot.cell.strategy != "top-p" for slot in slots)
+        return any(slot.cell.strategy in STRATEGIES[1:] for slot in slots)
+
+
+def _listed_cells(setup: Setup, models: list[str]) -> list[Cell]:
+    """The published scores on their own variants, and the other models on each list."""
+    cells = []
+    for name, rows in setup.known.lists.items():
+        own = [model for model in models if (model in OUTSIDE) == (name == PUBLISHED)]
+        size = int(np.isin(rows, setup.variants.rows).sum())
+        if own and not size:
+            raise InputError(
+                f"None of the {rows.size:,} variants of the list {name} is left after QC, pruning "
+                "and adjust_for. Relax them, or leave out the list."
+            )
+        cells += [Cell(model, name, size) for model in own]
+    return cells
 
 
 def _memory(setup: Setup, top: int | None) -> int:

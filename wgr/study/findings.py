@@ -9,16 +9,19 @@ import pandas as pd
 from wgr.forecast.series import Ceiling
 from wgr.genotypes.cohort import Cohort
 from wgr.io.trait import Trait
-from wgr.selection.gwas import associate
 from wgr.study.comparison import Comparison, describe_cells
 from wgr.study.curves import Curves
 from wgr.study.design import Design
+from wgr.study.details import fold_by_fold, fold_means, full_models
 from wgr.study.executor import Executor
 from wgr.study.final import Final
+from wgr.study.folds import prepare_everyone
 from wgr.study.heritability import panel_ceiling, set_heritabilities
+from wgr.study.nongenetic import compare_shapes
 from wgr.study.setup import Setup
 from wgr.study.surface import Surface
 from wgr.study.transfer import among_groups, in_outside_cohort, in_subgroups
+from wgr.study.windows import in_windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +31,29 @@ class Tested:
     surface: Surface
     comparison: Comparison
     subgroups: pd.DataFrame | None
+    windows: pd.DataFrame | None
+    full_models: pd.DataFrame | None
+    folds: pd.DataFrame | None
+    shapes: pd.DataFrame | None
+    gwas: pd.DataFrame | None
+    """This and `shapes` describe the training set, or everyone if each trains in some fold."""
 
     @classmethod
-    def test(cls, setup: Setup, design: Design, executor: Executor) -> Self:
+    def test(cls, setup: Setup, design: Design, executor: Executor, *, gwas: bool = False) -> Self:
         surface = Surface.measure(setup, design, design.slots(), executor, "Fitting the grid")
-        comparison = Comparison.of(surface)
-        return cls(surface, comparison, in_subgroups(surface, comparison.choice))
+        comparison, sines = Comparison.of(surface), setup.settings.preparation.sine
+        full = folds = shapes = tests = None
+        if detailed := setup.settings.validation.detailed:
+            full, folds = full_models(surface), fold_by_fold(surface)
+            full = full if folds is None else full.merge(fold_means(folds))
+        if gwas or detailed or sines:
+            single = len(surface.folds) == 1
+            shown = surface.folds[0] if single else prepare_everyone(setup, design, [], executor)
+            tests = shown.association().table() if gwas or detailed else None
+            records = shown.with_derived(setup.trait.of_samples(shown.fold.train))
+            shapes = compare_shapes(sines, records) if sines else None
+        by_column = in_subgroups(surface, comparison.choice), in_windows(surface, comparison)
+        return cls(surface, comparison, *by_column, full, folds, shapes, tests)
 
     def held_out_predictions(self) -> pd.DataFrame:
         """For each test record: its `fold`, its `observed` value and the choice's predictions."""
@@ -81,7 +101,6 @@ class Findings(Tested):
     curves: Curves
     groups: dict[str, Any] | None
     gwas: pd.DataFrame
-    """In the training set, or in everyone if each sample trains in some fold."""
     final: Final
     validation: pd.DataFrame | None
 
@@ -89,20 +108,17 @@ class Findings(Tested):
     def conduct(
         cls, setup: Setup, design: Design, executor: Executor, outside: tuple[Cohort, Trait] | None
     ) -> Self:
-        tested = Tested.test(setup, design, executor)
+        tested = Tested.test(setup, design, executor, gwas=True)
         surface, choice = tested.surface, tested.comparison.choice
         heritabilities = set_heritabilities(surface, executor)
         groups = among_groups(surface, choice, executor)
         final = Final.of(surface, choice, executor)
-        shown = surface.folds[0] if len(surface.folds) == 1 else final.fold
-        (gwas,) = associate(setup.everyone.cohort[:, shown.variants], [shown.training.trait])
         return cls(
             **vars(tested),
             ceiling=panel_ceiling(surface),
             heritabilities=heritabilities,
             curves=Curves.of(surface, heritabilities),
             groups=groups,
-            gwas=gwas,
             final=final,
             validation=outside and in_outside_cohort(surface, final.model.effects, *outside),
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -17,14 +18,16 @@ from wgr.selection.splits import Fold, nested_halves
 from wgr.selection.top import rank_variants, select_top
 from wgr.selection.transform import Transform
 from wgr.settings.fit import Sampling
-from wgr.settings.grid import SCORE, SETS
+from wgr.settings.grid import OUTSIDE, PLAIN, SCORE, SETS
+from wgr.settings.select import Strategy
 from wgr.study.design import Design, Slot
 from wgr.study.executor import Arrays, Executor
+from wgr.study.nongenetic import Sines
 from wgr.study.part import Part
 from wgr.study.sets import sets_by_rank
 from wgr.study.setup import Setup
 from wgr.study.specification import Specification, is_estimable
-from wgr.study.training import Score, Train
+from wgr.study.training import Score, Train, TrainedScore, probability_per_log_odds
 from wgr.study.upstream import Associate, FindBlocks, Screen
 
 Place = tuple[int, int]
@@ -36,27 +39,45 @@ class Prepared:
     setup: Setup
     design: Design
     fold: Fold
-    variants: Integers
-    """Those that pass QC in the training set. Scans, blocks and rankings number these."""
-    components: Floats
+    screen: Arrays
     scans: dict[Place, Arrays] = field(default_factory=dict)
     blocks: Integers | None = None
 
+    @property
+    def variants(self) -> Integers:
+        """Those that the training set's QC and thinning leave. Scans and rankings number these."""
+        return self.screen["variants"]
+
+    @property
+    def components(self) -> Floats:
+        return self.screen["components"]
+
+    @cached_property
+    def _records(self) -> Trait:
+        return self.setup.trait.of_samples(self.fold.train)
+
     @cached_property
     def transform(self) -> Transform:
-        training = self.setup.trait.of_samples(self.fold.train)
-        return Transform.learn(self.setup.settings.qc.transform, training)
+        return Transform.learn(self.setup.settings.qc.transform, self._records)
 
-    def adjust(self, trait: Trait) -> Trait:
-        """Transform the trait and add the principal components, both as training defined them."""
-        names = [f"PC{k + 1}" for k in range(self.components.shape[1])]
-        if clash := set(names) & set(trait.covariates):
+    @cached_property
+    def sines(self) -> Sines:
+        return Sines.learn(self.setup.settings.preparation.sine, self._records)
+
+    def with_derived(self, trait: Trait) -> Trait:
+        """Transform the trait and add the derived covariates, all as training defined them."""
+        added = {f"PC{k + 1}": own for k, own in enumerate(self.components[trait.rows].T)}
+        if clash := set(added) & set(trait.covariates):
             raise InputError(f"{min(clash)} is already a covariate. Leave out either it or --pcs.")
-        added = dict(zip(names, self.components[trait.rows].T, strict=True))
+        if name := self.setup.settings.preparation.adjust_for:
+            if name in trait.covariates:
+                raise InputError(f"{name} is already a covariate. Leave out it or --adjust-for.")
+            added = {name: self.screen["known_score"][trait.rows]} | added
         return replace(self.transform.apply(trait), covariates=trait.covariates.assign(**added))
 
     def _part(self, rows: Integers) -> Part:
-        return replace(self.setup.everyone, trait=self.adjust(self.setup.trait.of_samples(rows)))
+        trait = self.with_derived(self.setup.trait.of_samples(rows))
+        return replace(self.setup.everyone, trait=self.sines.apply(trait))
 
     @cached_property
     def held_out(self) -> Part:
@@ -79,6 +100,9 @@ class Prepared:
         fit = fit_linear(encoding.design(own.covariates), own.values, own.weights)
         return encoding.design(trait.covariates) @ fit.coefficients
 
+    def association(self, place: Place = (0, 0)) -> Associate:
+        return Associate(self.parts[place], self.variants, self.setup.settings.grid.allelic)
+
     def _scan(self, slot: Slot) -> Arrays:
         return self.scans[(slot.level, slot.replicate) if slot.reselected else (0, 0)]
 
@@ -88,22 +112,37 @@ class Prepared:
         significance = (
             self._scan(slot)["significance"] if outside is None else outside[self.variants]
         )
-        return select_top(rank_variants(significance), cell.top, cell.strategy, self.blocks)
+        ranking = rank_variants(significance)
+        if cell.listed:
+            return ranking[np.isin(self.variants[ranking], self.setup.known.lists[cell.strategy])]
+        return select_top(ranking, cell.top, cast(Strategy, cell.strategy), self.blocks)
 
     def task(self, slot: Slot, plan: Plan | None = None) -> Train | Score:
         """Train the slot and predict the held-out samples. The default plan is a grid's."""
         ranked, place = self._ranked(slot), (slot.level, slot.replicate)
         chosen, part, sets = np.sort(ranked), self.parts[place], None
-        if slot.cell.model == SCORE:
-            scan = {name: np.nan_to_num(own[chosen]) for name, own in self.scans[place].items()}
-            # For a binary trait, from log odds to the change in probability.
-            effects = scan["beta"] * (part.trait.values.var() if part.trait.binary else 1)
-            return Score(self.variants[chosen], effects, scan["frequency"], self.held_out)
+        if slot.cell.model in PLAIN:
+            return self._score(slot.cell.model, place, chosen)
         cuts = [top for top in self.design.tops if top and top < ranked.size]
         if slot.cell.model.endswith(SETS) and cuts:
             sets = pd.Series(sets_by_rank(np.searchsorted(chosen, ranked), cuts))
         specification = self._specify(slot.cell.model, part, chosen, sets, plan)
         return Train(part, self.variants[chosen], specification, self.held_out)
+
+    def _score(self, model: str, place: Place, chosen: Integers) -> Score:
+        settings, part, variants = self.setup.settings, self.parts[place], self.variants[chosen]
+        scan = {name: np.nan_to_num(own[chosen]) for name, own in self.scans[place].items()}
+        if model in OUTSIDE:
+            effects = self.setup.known.weights[model][variants]
+        elif model == SCORE:
+            effects = scan["beta"] * probability_per_log_odds(part.trait)
+        else:
+            effects = np.sign(scan["beta"])
+        given = (variants, effects, scan["frequency"], self.held_out)
+        refitted = model != SCORE or settings.grid.refit_score
+        if refitted or settings.validation.detailed:
+            return TrainedScore(*given, part, refitted)
+        return Score(*given)
 
     def held_out_task(self, slot: Slot) -> Train:
         """A fit of the slot's variants to the samples that did not select them."""
@@ -134,17 +173,19 @@ def prepare_folds(
     """Run what the slots need upstream of their fits: QC, components, GWAS and LD blocks."""
     settings = setup.settings
     screens = [
-        Screen(setup.everyone.of_samples(fold.train), settings.qc, settings.job.seed)
+        Screen(
+            setup.everyone.of_samples(fold.train), settings.qc, setup.thinning, settings.job.seed
+        )
         for fold in setup.folds
     ]
     folds = [
-        Prepared(setup, design, fold, screen["variants"], screen["components"])
+        Prepared(setup, design, fold, screen)
         for fold, screen in zip(
             setup.folds, executor.run("Filtering variants", screens), strict=True
         )
     ]
     wanted = [(fold, place) for fold in folds for place in design.scanned(slots)]
-    tasks = [Associate(fold.parts[place], fold.variants) for fold, place in wanted]
+    tasks = [fold.association(place) for fold, place in wanted]
     for (fold, place), scan in zip(wanted, executor.run("GWAS", tasks), strict=True):
         fold.scans[place] = scan
     if design.needs_blocks(slots):
@@ -152,3 +193,12 @@ def prepare_folds(
         for fold, found in zip(folds, executor.run("LD blocks", searches), strict=True):
             fold.blocks = found["block"]
     return folds
+
+
+def prepare_everyone(
+    setup: Setup, design: Design, slots: list[Slot], executor: Executor
+) -> Prepared:
+    """One fold in which every sample trains."""
+    everyone = setup.everyone.samples
+    whole = setup.with_folds([Fold(everyone, everyone[:0], everyone[:0])])
+    return prepare_folds(whole, replace(design, replicates=[1]), slots, executor)[0]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from wgr.runtime.memory import format_size
 from wgr.sampler.plan import Plan
-from wgr.settings.grid import SCORE
+from wgr.settings.grid import PLAIN
 from wgr.study.design import Design
 from wgr.study.executor import Task
 from wgr.study.setup import Setup
@@ -23,7 +23,7 @@ def outline(setup: Setup, design: Design, *, whole: bool) -> pd.DataFrame:
     if design.needs_blocks(slots):
         tasks["LD blocks", setup.n_train, total] += n_folds
     for cell, level, *_ in slots:
-        name = SCORE if cell.model == SCORE else f"fit {cell.model}"
+        name = cell.model if cell.model in PLAIN else f"fit {cell.model}"
         tasks[name, setup.n_train >> level, cell.top or total] += n_folds
     if whole:
         held_out = setup.folds[0].tune.size + setup.folds[0].test.size

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
 from wgr.io.fingerprint import fingerprint
@@ -18,8 +19,11 @@ from wgr.selection.splits import Fold, split_samples
 from wgr.selection.structure import Structure, check_structure
 from wgr.selection.transform import Transform
 from wgr.settings.study import Study
+from wgr.study.known import Known
+from wgr.study.nongenetic import Sines
 from wgr.study.part import Part
 from wgr.study.specification import check_fit
+from wgr.study.upstream import Thinning
 
 _FEWEST_TRAINING = 20
 log = logging.getLogger(__name__)
@@ -42,20 +46,26 @@ class Setup:
     n_fixed: int
     outside_ranking: Floats | None
     """-log10 p of each variant in another study."""
+    known: Known
+    thinning: Thinning
 
     @classmethod
     def of(
         cls, cohort: Cohort, trait: Trait, settings: Study, outside_ranking: Floats | None = None
     ) -> Self:
         seed, qc, records = settings.job.seed, settings.qc, settings.records
-        Transform.learn(qc.transform, trait)
+        steps, known = settings.preparation, Known.read(cohort, settings)
+        _check_columns(trait, settings)
         samples = filter_samples(cohort, qc, trait, seed)
         everyone = Part(cohort, fingerprint(cohort), trait.of_samples(samples.rows))
         trait = everyone.trait
-        n_fixed = len(Encoding.learn(trait.covariates).names) + qc.pcs
+        n_fixed = len(Encoding.learn(trait.covariates).names) + qc.pcs + bool(steps.adjust_for)
         check_fit(trait, n_fixed, records.factors, records.prevalence)
         variants = filter_variants(everyone.genotypes(), qc)
         analysed = everyone.genotypes(variants.rows)
+        covariate = known.weights[steps.adjust_for] if steps.adjust_for else None
+        thinning = Thinning(steps.prune, settings.ld.ld_window_kb, known.priority, covariate)
+        thinning.apply(everyone.genotypes(), variants)
 
         duplicates = len(cohort) + np.arange(len(cohort))
         duplicates[everyone.samples] = find_duplicates(analysed)
@@ -67,7 +77,7 @@ class Setup:
             )
         structure = check_structure(analysed, seed)
         found = (samples, variants, duplicates, structure, folds, n_fixed, outside_ranking)
-        return cls(settings, everyone, *found)
+        return cls(settings, everyone, *found, known, thinning)
 
     @property
     def trait(self) -> Trait:
@@ -84,3 +94,20 @@ class Setup:
 
     def with_folds(self, folds: list[Fold]) -> Self:
         return replace(self, folds=folds)
+
+
+def numbers_of(trait: Trait, column: str) -> Floats:
+    """One of the trait's factors, which must hold numbers."""
+    numbers = pd.to_numeric(trait.factors[column], errors="coerce").to_numpy(float)
+    if (wrong := ~np.isfinite(numbers)).any():
+        first = trait.factors[column][wrong].iloc[0]
+        raise InputError(f"Windows need numbers, but {column} holds {first!r}. Change --by.")
+    return numbers
+
+
+def _check_columns(trait: Trait, settings: Study) -> None:
+    """Raise now what would otherwise stop the study midway."""
+    Transform.learn(settings.qc.transform, trait)
+    Sines.learn(settings.preparation.sine, trait)
+    if settings.validation.by and settings.validation.windows:
+        numbers_of(trait, settings.validation.by)

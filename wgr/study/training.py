@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from wgr.genotypes.cohort import Cohort
+from wgr.io.trait import Trait
+from wgr.prediction.accuracy import Moments, auc
 from wgr.prediction.sums import Additive, additive_sums
+from wgr.regression.covariates import Encoding
+from wgr.regression.linear import fit_linear
 from wgr.runtime.arrays import Floats, Integers
 from wgr.study.executor import Arrays, Task
 from wgr.study.fit import fit_model
+from wgr.study.nongenetic import regress
 from wgr.study.part import Part
 from wgr.study.specification import Specification, fit_memory
 
@@ -22,7 +28,8 @@ class Train(Task):
     """Fit `part`, and predict each record of `target`, whose trait values are never read.
 
     `genetic` is centred on the training samples and in the trait's units: for a binary trait, the
-    average change in probability. `predicted` includes the covariates.
+    average change in probability. `predicted` includes the covariates, and `training` is its
+    `plain_accuracy` in `part`.
     """
 
     part: Part
@@ -58,12 +65,14 @@ class Train(Task):
         if self.target is None:
             return result
         effects, frequencies = model.effects[["effect", "frequency"]].to_numpy().T
-        genetic = centred_scores(self.target, self.variants, effects, frequencies)
+        genetic = record_scores(self.target, self.variants, effects, frequencies)
         fixed = model.encoding.design(self.target.trait.covariates) @ model.coefficients
         predicted = fixed + 2 * frequencies @ effects + genetic
+        trained = model.encoding.design(self.part.trait.covariates) @ model.coefficients
+        trained += fitted.genetic[self.part.owners]
+        result["training"] = np.array(plain_accuracy(self.part.trait, trained)[0])
         if model.levels:
-            trained = model.encoding.design(self.part.trait.covariates) @ model.coefficients
-            z = (trained + fitted.genetic[self.part.owners]) / model.probit_scale
+            z = trained / model.probit_scale
             genetic *= np.exp(-z * z / 2).mean() / np.sqrt(2 * np.pi) / model.probit_scale
             predicted = model.probability(predicted)
         return result | {"genetic": genetic, "predicted": predicted}
@@ -88,12 +97,65 @@ class Score(Task):
         return self.target.samples.size * self.variants.size / 100
 
     def run(self, checkpoint: Path | None) -> Arrays:
-        genetic = centred_scores(self.target, self.variants, self.effects, self.frequencies)
+        genetic = record_scores(self.target, self.variants, self.effects, self.frequencies)
         return {"effect": self.effects, "frequency": self.frequencies, "genetic": genetic}
 
 
-def centred_scores(part: Part, variants: Integers, effects: Floats, frequencies: Floats) -> Floats:
-    """For each record, the sum over increasing `variants` of effect x (copies - 2 x frequency)."""
+@dataclass(frozen=True, eq=False)
+class TrainedScore(Score):
+    """A score that is also taken in its training samples, to give its accuracy in `training`.
+
+    If it is `refitted`, their trait is regressed on the covariates and the score. That brings the
+    effects to the trait's units, and `regressed` is that fit's prediction, in log odds if binary.
+    """
+
+    part: Part
+    refitted: bool
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return *super().inputs, self.target.trait.covariates, self.part.key, self.refitted
+
+    def run(self, checkpoint: Path | None) -> Arrays:
+        result, trait = super().run(checkpoint), self.part.trait
+        score = record_scores(self.part, self.variants, self.effects, self.frequencies)
+        encoding = Encoding.learn(trait.covariates)
+        design = encoding.design(trait.covariates)
+        if not self.refitted:
+            trained = fit_linear(design, trait.values, trait.weights).fitted + score
+            return result | {"training": np.array(plain_accuracy(trait, trained)[0])}
+        fit = regress(trait, np.c_[design, score])
+        held_out = np.c_[encoding.design(self.target.trait.covariates), result["genetic"]]
+        scale = fit.coefficients[-1] * probability_per_log_odds(trait)
+        return result | {
+            "effect": scale * self.effects,
+            "genetic": scale * result["genetic"],
+            "regressed": held_out @ fit.coefficients,
+            "training": np.array(plain_accuracy(trait, fit.fitted)[0]),
+        }
+
+
+def probability_per_log_odds(trait: Trait) -> float:
+    """What turns small effects on a binary trait into changes in probability; otherwise 1."""
+    return float(trait.values.var()) if trait.binary else 1.0
+
+
+def plain_accuracy(trait: Trait, predictions: Floats) -> Floats:
+    """For each column of predictions: AUC if the trait is binary, and otherwise R2."""
+    if trait.binary:
+        return auc(trait.values, predictions)[0]
+    return Moments.of(trait.values, predictions).r2[0]
+
+
+def record_scores(part: Part, variants: Integers, effects: Floats, frequencies: Floats) -> Floats:
+    """`centred_scores`, for each record."""
+    return centred_scores(part.genotypes(), variants, effects, frequencies)[part.owners]
+
+
+def centred_scores(
+    cohort: Cohort, variants: Integers, effects: Floats, frequencies: Floats
+) -> Floats:
+    """For each sample, the sum over increasing `variants` of effect x (copies - 2 x frequency)."""
     term = Additive(variants, effects[:, None], 2 * frequencies)
-    (sums,) = additive_sums(part.genotypes(), [term])
-    return sums[part.owners, 0] - term.means @ effects
+    (sums,) = additive_sums(cohort, [term])
+    return sums[:, 0] - term.means @ effects

@@ -81,7 +81,7 @@ def _r2(surface: Surface, predictions: Floats) -> dict[str, float]:
 
 def in_subgroups(surface: Surface, choice: Choice) -> pd.DataFrame | None:
     """The choice's accuracy in the test samples of each subgroup."""
-    if not (column := surface.setup.settings.validation.by):
+    if not (column := surface.setup.settings.validation.subgroups):
         return None
     own = surface.tested
     labels = np.concatenate([fold.held_out.trait.factors[column] for fold in surface.folds])[own]
@@ -105,12 +105,12 @@ def in_outside_cohort(
     scores = scores[np.searchsorted(trait.samples, trait.rows)]
 
     # Another cohort has its own mean, and its own effects of age and sex.
-    trait = fold.transform.apply(trait)
+    trait = fold.sines.apply(fold.transform.apply(trait))
     design = Encoding.learn(trait.covariates).design(trait.covariates)
     adjusted = trait.values - design @ fit_linear(design, trait.values).coefficients
     groupings = [np.full(len(trait), "all")]
-    if setup.settings.validation.by in trait.factors:
-        groupings.append(trait.factors[setup.settings.validation.by].to_numpy())
+    if setup.settings.validation.subgroups in trait.factors:
+        groupings.append(trait.factors[setup.settings.validation.subgroups].to_numpy())
     records = (trait.rows, trait.values, adjusted)
     table = pd.concat([_by_group(setup, labels, *records, scores) for labels in groupings])
     names = describe_cells(surface, [cells[0], *cells])

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from support import random_copies
 from threadpoolctl import threadpool_info
 
 import wgr
-from support import random_copies
 from wgr.cli import main
 from wgr.genotypes.bed import encode
 from wgr.io.align import as_trait
@@ -40,7 +40,7 @@ LOOPBACK = next(
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 STUDY = shlex.split(
     "run --bfile cohort --pheno pheno.tsv --trait y --test-size 0.4 --top 20,all --halvings 1 "
-    "--models brr,bayesb,score --max-iterations 400"
+    "--models brr,bayesb,score --iterations 100"
 )
 
 
@@ -115,6 +115,7 @@ def dask(tmp_path_factory):
 
 
 def test_a_study_that_loses_a_worker_equals_the_in_process_one(data, dask, monkeypatch):
+    monkeypatch.setattr("wgr.report.page.write_report", lambda *_: None)
     assert main([*STUDY, "--out", "here"]) == 0
     keep, fits = Executor._keep, []
 

@@ -107,6 +107,14 @@ def test_sets_and_p_values_follow_their_variants_ids(study):
     assert wgr.select(cohort, p_values, top=3).variants["id"].tolist() == ids[:3].tolist()
 
 
+def test_a_bare_array_that_lost_a_column_is_not_scored(study):
+    copies, y = study[0].to_numpy(), study[1]["trait"].to_numpy()
+    fit = wgr.fit(copies, y, **SHORT)
+    np.testing.assert_allclose(fit.model.predict(copies)["genetic"], fit.genetic, atol=1e-6)
+    with pytest.raises(wgr.InputError, match="299 columns have no names"):
+        fit.model.predict(copies[:, 1:])
+
+
 def test_sets_by_rank_caution_about_heritability(study):
     fit = wgr.fit(study[0], study[1]["trait"], rank_sets=[20], **SHORT)
     assert fit.model.effects["set"].value_counts()["rank 1-20"] == 20

@@ -1,7 +1,6 @@
 """Fit one Bayesian whole-genome regression."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +19,7 @@ from wgr.io.trait import Trait
 from wgr.io.write import write_json, write_table
 from wgr.sampler.chain import PERSON
 from wgr.sampler.plan import Plan
-from wgr.settings.fit import Records, Sampling
+from wgr.settings.fit import Records, Sampling, Sets
 from wgr.settings.priors import Prior, PriorName, Variance
 from wgr.study.fit import Fitted, fit_model
 from wgr.study.specification import Specification
@@ -148,8 +147,8 @@ def fit(
     prior: Prior | PriorName = "bayesb",
     covariates: Any = None,
     sets: Any = None,
-    rank_sets: Sequence[int] = (),
-    maf_sets: Sequence[float] = (),
+    rank_sets: Any = (),
+    maf_sets: Any = (),
     random: Any = None,
     weights: Any = None,
     repeated: bool = False,
@@ -205,7 +204,7 @@ def fit(
     """
     plan, records = Plan(Sampling(**sampling)), Records(prevalence=prevalence)
     chosen = choose_priors(prior, priors, residual_prior, random_prior)
-    cohort = as_cohort(cohort)
+    cuts, cohort = Sets(rank_sets=rank_sets, maf_sets=maf_sets), as_cohort(cohort)
     trait = as_trait(
         cohort.samples,
         y,
@@ -220,7 +219,7 @@ def fit(
             priors=chosen,
             plan=plan,
             seed=seed,
-            sets=choose_sets(cohort, trait, sets, rank_sets, maf_sets),
+            sets=choose_sets(cohort, trait, sets, cuts),
             random=tuple(trait.factors),
             prevalence=records.prevalence,
         )
@@ -228,7 +227,7 @@ def fit(
         if checkpoints is not None:
             checkpoint = Path(checkpoints) / f"{fingerprint(cohort, trait, specification)}.npz"
         fitted = fit_model(cohort, trait, specification, checkpoint)
-    cautions = (_RANK_CAUTION,) if len(rank_sets) else ()
+    cautions = (_RANK_CAUTION,) if cuts.rank_sets else ()
     result = Fit(**vars(fitted), samples=cohort.samples, trait=trait, cautions=cautions)
     if skipped := result.summary["n_skipped_variants"]:
         log.info("%s variants are constant or wholly missing, and get no effect.", f"{skipped:,}")

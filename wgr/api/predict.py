@@ -11,11 +11,10 @@ import pandas as pd
 from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.genotypes.cohort import Cohort
-from wgr.io.cohorts import as_cohort
 from wgr.io.scores import read_scores
 from wgr.io.write import write_table
-from wgr.prediction.model import Model, as_covariates
-from wgr.prediction.scoring import genetic_values, match_scores
+from wgr.prediction.model import Model, as_covariates, as_target
+from wgr.prediction.scoring import MatchedScore, genetic_values, match_scores
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
 from wgr.settings.predict import Scoring
@@ -86,23 +85,24 @@ def predict(
     **settings
         `min_match` and `p_threshold`, as for `wgr predict`.
     """
-    scoring, cohort = Scoring(**settings), as_cohort(cohort)
+    scoring = Scoring(**settings)
     named = dict(scores) if isinstance(scores, Mapping) else load_predictors(scores)
     if not named:
         raise InputError("There is nothing to score with. Give --model or --score.")
+    tables = {name: _weights(name, own, scoring.p_threshold) for name, own in named.items()}
+    cohort = as_target(cohort, tables.values())
     with limits(threads):
-        return _score(cohort, named, as_covariates(cohort, covariates), frequencies, scoring)
+        matched = match_scores(cohort, tables, scoring)
+        return _score(cohort, named, matched, as_covariates(cohort, covariates), frequencies)
 
 
 def _score(
     cohort: Cohort,
     named: Mapping[str, Predictor],
+    matched: list[MatchedScore],
     covariates: pd.DataFrame | None,
     frequencies: pd.DataFrame | None,
-    settings: Scoring,
 ) -> Prediction:
-    tables = {name: _weights(name, own, settings.p_threshold) for name, own in named.items()}
-    matched = match_scores(cohort, tables, settings)
     columns: dict[str, Floats] = {}
     for score, genetic in zip(matched, genetic_values(cohort, matched, frequencies), strict=True):
         own, model = {"genetic": genetic}, named[score.name]

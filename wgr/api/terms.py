@@ -1,6 +1,5 @@
 """A fit's priors and sets of variants, from the forms that callers give them in."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,11 +32,8 @@ def choose_priors(
     return Priors(markers=markers, residual=residual, random=random, defaults=defaults)
 
 
-def choose_sets(
-    cohort: Cohort, trait: Trait, sets: Any, rank_sets: Sequence[int], maf_sets: Sequence[float]
-) -> pd.Series | None:
-    """Each variant's set, as categories, from whichever of the three is given."""
-    cuts = Sets(rank_sets=tuple(rank_sets), maf_sets=tuple(maf_sets))
+def choose_sets(cohort: Cohort, trait: Trait, sets: Any, cuts: Sets) -> pd.Series | None:
+    """Each variant's set, as categories, from the labels or the cuts."""
     if sets is not None and (cuts.rank_sets or cuts.maf_sets):
         raise InputError("Give only one of sets, rank_sets and maf_sets.")
     if cuts.rank_sets:

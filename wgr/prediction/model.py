@@ -1,6 +1,7 @@
 """A fitted predictor: all that scoring needs, and nothing about the people who trained it."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +23,18 @@ from wgr.settings.inputs import Job
 from wgr.settings.predict import Scoring
 
 log = logging.getLogger(__name__)
+
+
+def as_target(genotypes: Any, scores: Iterable[pd.DataFrame]) -> Cohort:
+    """The cohort to score. Bare columns are named by place, so a lost one would shift the rest."""
+    cohort = as_cohort(genotypes)
+    bare = isinstance(genotypes, np.ndarray)
+    if bare and not all(own["id"].isin(cohort.variants["id"]).all() for own in scores):
+        raise InputError(
+            f"The array's {cohort.shape[1]:,} columns have no names, and are not those of the "
+            "array that trained the model. Give the same columns, or a cohort that names them."
+        )
+    return cohort
 
 
 def as_covariates(cohort: Cohort, covariates: Any) -> pd.DataFrame | None:
@@ -112,7 +125,7 @@ class Model:
             `predicted` if it needs no covariates or they are given, and then `probability` too
             for a binary trait.
         """
-        cohort, settings = as_cohort(cohort), Scoring(min_match=min_match)
+        cohort, settings = as_target(cohort, [self.effects]), Scoring(min_match=min_match)
         table = as_covariates(cohort, covariates if self.encoding.columns else None)
         with limit_threads(Job(threads=threads).threads):
             (score,) = match_scores(cohort, {self.trait: self.effects}, settings)

@@ -123,7 +123,7 @@ class Fit(Fitted, Result):
 
     def write(self, folder: Path) -> None:
         self.model.write(folder / "model")
-        write_table(self.fitted, folder / "fitted.tsv")
+        write_table(self.fitted.assign(converged=self.model.converged), folder / "fitted.tsv")
         if self.random:
             write_table(self.random_effects, folder / "random_effects.tsv")
         if self.windows is not None:
@@ -134,7 +134,7 @@ class Fit(Fitted, Result):
         from wgr.report.fit import fit_sections
         from wgr.report.page import write_report
 
-        write_table(self.trace, folder / "trace.tsv")
+        write_table(self.trace.assign(converged=self.model.converged), folder / "trace.tsv")
         write_json(self.summary, folder / "summary.json")
         sections = fit_sections(self.summary, self.parameters, self.trace, effects, self.windows)
         write_report(folder, f"{self.trait.name}: {self.summary['prior']}", sections)

@@ -15,10 +15,10 @@ from wgr.sampler.sweep import PackedBlocks
 
 
 def plain_sweep(X, residual, given):
-    (variances, multipliers, proportions, pi), effects, noise, normals, uniforms, backwards = given
+    (variances, multipliers, proportions, pi), effects, noise, normals, uniforms = given[:5]
     effects, residual = effects.copy(), residual.copy()
     moments, evidence = np.empty((3, effects.size)), 0
-    for j in range(effects.size)[:: -1 if backwards else 1]:
+    for j in range(effects.size)[:: -1 if given.backwards else 1]:
         x = X[:, j]
         residual += x * effects[j]
         product, squares, prior = x @ residual, x @ x, variances[j % variances.size] * multipliers
@@ -32,7 +32,9 @@ def plain_sweep(X, residual, given):
         means = spreads * product / noise
         moments[:, j] = weights @ means, weights @ (means**2 + spreads), 1 - weights[-1]
         k = np.searchsorted(weights.cumsum(), uniforms[j])
-        effects[j] = means[k] + np.sqrt(spreads[k]) * normals[j]
+        lean = given.overshoot if multipliers.size == 1 and k == 0 and effects[j] else 0
+        spread = np.sqrt((1 - lean**2) * spreads[k])
+        effects[j] = means[k] - lean * (effects[j] - means[k]) + spread * normals[j]
         residual -= x * effects[j]
     return effects, residual, moments, evidence
 
@@ -63,7 +65,7 @@ def test_packed_sweep_matches_its_plain_twin(model, n, p, missing, backwards):
     X, effects = standardise(copies), 0.05 * rng.standard_normal(p) * (rng.random(p) < 0.3)
     residual = rng.standard_normal(n) + 0.8 * X[:, 3]
     slab = slab_of(model, p, rng)
-    given = Given(slab, effects, 0.9, rng.standard_normal(p), rng.random(p), backwards)
+    given = Given(slab, effects, 0.9, rng.standard_normal(p), rng.random(p), backwards, 0.5)
     blocks = PackedBlocks.of(Cohort.from_array(copies).pack())
 
     drawn, after = packed_sweep(blocks, residual, given)

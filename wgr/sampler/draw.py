@@ -31,7 +31,9 @@ class Given(NamedTuple):
     residual_variance: float
     normals: Floats
     uniforms: Floats
-    backwards: bool
+    backwards: bool = False
+    overshoot: float = 0.0
+    """Adler's over-relaxation: how far a redrawn effect leans to the other side of its mean."""
 
 
 class Drawn(NamedTuple):
@@ -72,10 +74,11 @@ def draw_block(
     Lists in `changed` the variants whose effect moved, and returns how many they are.
     """
     variances, multipliers, proportions, pi = given.slab
-    _, effects, residual_variance, normals, uniforms, backwards = given
+    _, effects, residual_variance, normals, uniforms, backwards, overshoot = given
     new_effects, components, own_products, moments = drawn
     size, widest, n_changed = products.size, multipliers.size - 1, 0
     shrinkages, weights = np.empty(widest + 1), np.empty(widest + 1)
+    damping = np.sqrt(1 - overshoot**2)
     for turn in range(size):
         i = np.uint64(size - 1 - turn if backwards else turn)
         j = np.uint64(start) + i
@@ -111,7 +114,10 @@ def draw_block(
                 if pick < 0:
                     chosen, shrinkage = k + 1, shrinkages[k]
                     break
-            effect = shrinkage * product + np.sqrt(shrinkage * residual_variance) * normals[j]
+            mean, noise = shrinkage * product, np.sqrt(shrinkage * residual_variance) * normals[j]
+            if widest == 0 and effects[j] != 0:  # It stays in the same normal.
+                noise = overshoot * (mean - effects[j]) + damping * noise
+            effect = mean + noise
         new_effects[j], components[j] = effect, chosen
         if effect != effects[j]:
             changed[n_changed] = j

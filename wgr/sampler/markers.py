@@ -21,6 +21,8 @@ _LEVEL_PRIOR = Density(SHAPE, SHAPE)
 """Without a shared level, many sets' priors would add up to a strong one on heritability."""
 _MOST_DRIFT = 50
 """How many sweeps' rounding error the genetic values may gather before they are recomputed."""
+_OVERSHOOT = 0.5
+"""About halves the genetic values' Monte Carlo variance. More would slow heritability."""
 _NO_UNIFORMS = np.empty(0)
 
 
@@ -40,7 +42,8 @@ class SetEffects(Stateful):
 
     def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
-        drawn, after = self._draw(self.prior.slab(), residual, variance, False, rng, helpers)
+        given = self._given(self.prior.slab(), variance, rng, False, _OVERSHOOT)
+        drawn, after = self.blocks.sweep(given, residual, helpers)
         self._adopt(drawn, residual, after)
         self.moments = drawn.moments
 
@@ -58,7 +61,8 @@ class SetEffects(Stateful):
         accepted = False
         if old.pi * factor < 1:
             new = old._replace(variances=old.variances / factor, pi=old.pi * factor)
-            drawn, after = self._draw(new, residual, variance, rng.random() < 0.5, rng, helpers)
+            given = self._given(new, variance, rng, rng.random() < 0.5, 0.0)
+            drawn, after = self.blocks.sweep(given, residual, helpers)
             seen = (drawn.products, self.blocks.squares, variance)
             log_ratio = log_evidence(new, *seen) - log_evidence(old, *seen)
             if accepted := accept(log_ratio + prior.ridge_log_ratio(factor), rng):
@@ -66,20 +70,13 @@ class SetEffects(Stateful):
                 self._adopt(drawn, residual, after)
         self.ridge_step *= math.exp(gain * (accepted - _RIDGE_ACCEPTANCE))
 
-    def _draw(
-        self,
-        slab: Slab,
-        residual: Floats,
-        variance: float,
-        backwards: bool,
-        rng: Generator,
-        helpers: Executor,
-    ) -> tuple[Drawn, Floats]:
+    def _given(
+        self, slab: Slab, variance: float, rng: Generator, backwards: bool, overshoot: float
+    ) -> Given:
         chooses = slab.pi < 1 or slab.multipliers.size > 1
         uniforms = rng.random(self.effects.size) if chooses else _NO_UNIFORMS
         normals = rng.standard_normal(self.effects.size)
-        given = Given(slab, self.effects, variance, normals, uniforms, backwards)
-        return self.blocks.sweep(given, residual, helpers)
+        return Given(slab, self.effects, variance, normals, uniforms, backwards, overshoot)
 
     def _adopt(self, drawn: Drawn, residual: Floats, after: Floats) -> None:
         self.effects, self.components = drawn.effects, drawn.components

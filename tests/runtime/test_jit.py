@@ -4,12 +4,14 @@ import importlib
 import os
 import sys
 from pathlib import Path
+from threading import Event
 
 import numba
 import pytest
 
 import wgr
 from wgr.runtime import jit
+from wgr.runtime.threads import CancelledError, cancelled_by
 
 HEADER = "from wgr.runtime.jit import kernel\n"
 SOURCES = {
@@ -70,3 +72,12 @@ def test_kernels_run_without_a_writable_home_and_leave_the_install_alone(load, t
     assert load()(10) == 21
     written = [Path(folder, name) for folder, _, names in os.walk(tmp_path) for name in names]
     assert {path.stem for path in written} == {"home", *SOURCES}
+
+
+def test_cancelled_work_stops_compiling_and_can_compile_later(load):
+    outer, cancelled = load(), Event()
+    with cancelled_by(cancelled), pytest.raises(CancelledError):
+        cancelled.set()
+        outer(10)
+    assert not outer.signatures
+    assert outer(10) == 21

@@ -60,7 +60,7 @@ def data(tmp_path, monkeypatch):
 
 
 def scans(part, count=2):
-    return [Associate(part, np.arange(first, P)) for first in range(count)]
+    return [Associate(part, np.arange(first, P), allelic=False) for first in range(count)]
 
 
 def assert_same(found, expected):
@@ -144,7 +144,7 @@ def test_workers_get_the_tables_once_and_never_the_genotypes(data):
 
     parcels = []
     shipper = Shipper(lambda parcel: str(parcels.append(parcel) or len(parcels)))
-    packed = [shipper.pack(Associate(replace(data), np.arange(k))) for k in range(5)]
+    packed = [shipper.pack(Associate(replace(data), np.arange(k), allelic=False)) for k in range(5)]
     assert len(parcels) == 2
     assert max(map(len, packed)) < 500
     assert not any(Path("cohort.bed").read_bytes()[3:50] in own.content for own in parcels)

@@ -13,12 +13,28 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite.binding import get_host_cpu_name
+from numba.core import event
 from platformdirs import user_cache_path
+
+from wgr.runtime.threads import stop_if_cancelled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _configuring = Lock()
 """numba takes the cache folder from a global, and a worker's threads import side by side."""
+
+
+class _Interruptible(event.Listener):
+    """Ctrl-C reaches only the main thread, so one that is compiling checks between passes."""
+
+    def on_start(self, _: object) -> None:
+        stop_if_cancelled()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:run_pass", _Interruptible())
 
 
 def kernel(function: Function) -> Function:

@@ -51,7 +51,6 @@ class Executor:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
         self.results: dict[str, Arrays] = {}
-        self.n_computed = 0
 
     def run(self, description: str, tasks: Sequence[Task]) -> list[Arrays]:
         """Each task's result, computing only those that are not at hand."""
@@ -85,7 +84,6 @@ class Executor:
 
     def _keep(self, task: Task, result: Mapping[str, Array], advance: Advance) -> None:
         self.results[task.key] = dict(result)
-        self.n_computed += 1
         if self.folder:
             save_arrays(self._cached(task.key), result)
             self._drop_checkpoint(task.key)

@@ -35,10 +35,11 @@ class _Job(SLURMJob):
     """dask-jobqueue would write the paths of the key files into the script unquoted."""
 
     def __init__(self, *args: Any, security: Security, **options: Any) -> None:
+        files = security.get_tls_config_for_role("worker")
         arguments = [
-            *("--tls-ca-file", security.tls_ca_file),
-            *("--tls-cert", security.tls_worker_cert),
-            *("--tls-key", security.tls_worker_key),
+            *("--tls-ca-file", files["ca_file"]),
+            *("--tls-cert", files["cert"]),
+            *("--tls-key", files["key"]),
             *("--no-dashboard", "--dashboard-address", _LOOPBACK),
         ]
         super().__init__(*args, worker_extra_args=[shlex.join(arguments)], **options)
@@ -46,6 +47,10 @@ class _Job(SLURMJob):
     async def close(self) -> None:
         await super().close()
         self.status = Status.closed  # Or a refused job fails the cluster's own closing check.
+
+
+class _Cluster(SLURMCluster):
+    job_cls = _Job
 
 
 @contextmanager
@@ -78,8 +83,7 @@ def _write_keys(folder: Path) -> Security:
 
 
 def _cluster(settings: Cluster, security: Security) -> SLURMCluster:
-    return SLURMCluster(
-        job_cls=_Job,
+    return _Cluster(
         job_name="wgr",
         queue=settings.slurm_queue,
         account=settings.slurm_account,

@@ -63,9 +63,12 @@ def answers(summary: Summary, forecast: Forecast | None) -> list[str]:
     return sentences
 
 
+def _adjusts_for_a_score(summary: Summary) -> bool:
+    return bool(set(OUTSIDE) & set(summary["covariates"]))
+
+
 def _modelled(summary: Summary) -> str:
-    adjusted = set(OUTSIDE) & set(summary["covariates"])
-    return "variants outside the published score" if adjusted else "genotypes"
+    return "variants outside the published score" if _adjusts_for_a_score(summary) else "genotypes"
 
 
 def _accuracy(summary: Summary) -> str:
@@ -77,11 +80,11 @@ def _accuracy(summary: Summary) -> str:
         f"{' on the liability scale' * liability}"
     )
     if "covariates" in accuracy:
-        scored = _modelled(summary) != "genotypes"
+        scored = _adjusts_for_a_score(summary)
         sentence += (
             f", after adjusting for the covariates{', that score included' * scored}. "
-            "The covariates alone give "
-            f"{accuracy['covariates']['r2']:.3f}, and the full model {accuracy['full']['r2']:.3f}"
+            f"The covariates alone give {accuracy['covariates']['r2']:.3f}, and the full model "
+            f"{accuracy['full']['r2']:.3f}"
         )
     if liability:
         sentence += f". The full model's AUC is {with_interval(accuracy['full'], 'auc')}"
@@ -101,7 +104,7 @@ def _elsewhere(summary: Summary) -> list[str]:
     for own in (summary.get("validation") or [])[:1]:
         sentences.append(
             f"In {own['n']:,} samples of the outside cohort, the saved model has R² "
-            f"{with_interval(own)}."
+            f"{with_interval(own)}{', published score included' * _adjusts_for_a_score(summary)}."
         )
     return sentences
 

@@ -34,8 +34,8 @@ log = logging.getLogger(__name__)
 class _Job(SLURMJob):
     """dask-jobqueue would write the paths of the key files into the script unquoted."""
 
-    def __init__(self, *args: Any, security: Security, **options: Any) -> None:
-        files = security.get_tls_config_for_role("worker")
+    def __init__(self, *args: Any, **options: Any) -> None:
+        files = options.pop("security").get_tls_config_for_role("worker")
         arguments = [
             *("--tls-ca-file", files["ca_file"]),
             *("--tls-cert", files["cert"]),

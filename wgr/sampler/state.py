@@ -1,7 +1,7 @@
 """The part of a chain that changes, as flat arrays: all that a checkpoint has to keep."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,20 +14,26 @@ class Stateful:
     changing: ClassVar[tuple[str, ...]] = ()
 
     def state(self, prefix: str = "") -> dict[str, Array]:
-        return {key: np.asarray(getattr(owner, name)) for key, owner, name in self._leaves(prefix)}
+        state = {}
+        for name, value in self._members():
+            if isinstance(value, Stateful):
+                state |= value.state(f"{prefix}{name}.")
+            else:
+                state[prefix + name] = np.asarray(value)
+        return state
 
     def restore(self, state: Mapping[str, Array], prefix: str = "") -> None:
-        for key, owner, name in self._leaves(prefix):
-            value = state[key]
-            setattr(owner, name, np.array(value) if value.ndim else value.item())
+        for name, value in self._members():
+            if isinstance(value, Stateful):
+                value.restore(state, f"{prefix}{name}.")
+            else:
+                saved = state[prefix + name]
+                setattr(self, name, np.array(saved) if saved.ndim else saved.item())
 
-    def _leaves(self, prefix: str) -> Iterator[tuple[str, "Stateful", str]]:
+    def _members(self) -> Iterator[tuple[str, Any]]:
         for name in self.changing:
             value = getattr(self, name)
-            if isinstance(value, Stateful):
-                yield from value._leaves(f"{prefix}{name}.")
-            elif isinstance(value, list):
-                for i, item in enumerate(value):
-                    yield from item._leaves(f"{prefix}{name}.{i}.")
-            elif value is not None:
-                yield prefix + name, self, name
+            if isinstance(value, list):
+                yield from ((f"{name}.{i}", item) for i, item in enumerate(value))
+            else:
+                yield name, value

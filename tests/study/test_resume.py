@@ -1,8 +1,10 @@
 """Interruptions, reruns and threads change no result, and nothing stale or damaged is reused."""
 
 import logging
+import shutil
 from contextlib import suppress
 from itertools import count, cycle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -174,17 +176,23 @@ def test_no_damage_to_a_saved_file_goes_unnoticed(tmp_path):
             assert found is None or fingerprint(found) == fingerprint(arrays)
 
 
-@pytest.mark.parametrize("fault", ["is damaged", "is from wgr"])
-def test_an_unusable_checkpoint_is_made_again(tmp_path, monkeypatch, caplog, fault):
+def test_a_checkpoint_of_format_1_continues(tmp_path, caplog):
+    """The fixture is this fit after its first 54 sweeps, under the name that the fit looks for."""
+    shutil.copytree(Path(__file__).with_name("checkpoint-1"), tmp_path, dirs_exist_ok=True)
+    cohort = wgr.Cohort.from_array(np.arange(120).reshape(20, 6) % 7 % 3)
+    with caplog.at_level(logging.INFO):
+        fit = wgr.fit(cohort, np.arange(20.0), iterations=90, burn_in=0, checkpoints=tmp_path)
+    assert "Continuing from the checkpoint at sweep 54" in caplog.text
+    assert len(fit.trace) == 2 * 90
+
+
+def test_a_damaged_checkpoint_is_made_again(tmp_path, caplog):
     expected = digest(wgr.fit(COHORT, Y, iterations=20, checkpoints=tmp_path))
     (checkpoint,) = tmp_path.iterdir()
-    if fault == "is damaged":
-        checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
-    else:
-        monkeypatch.setattr(store, "__version__", "99")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
     with caplog.at_level(logging.INFO):
         assert digest(wgr.fit(COHORT, Y, iterations=20, checkpoints=tmp_path)) == expected
-    assert fault in caplog.text
+    assert "is damaged" in caplog.text
     assert "Continuing" not in caplog.text
 
 

@@ -9,7 +9,6 @@ from uuid import uuid4
 
 import numpy as np
 
-from wgr import __version__
 from wgr.io.fingerprint import fingerprint
 from wgr.runtime.arrays import Array
 from wgr.runtime.errors import InputError
@@ -21,7 +20,7 @@ log = logging.getLogger(__name__)
 def save_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
     content = {name: np.asarray(own) for name, own in arrays.items()}
-    seal = {"format_version": FORMAT_VERSION, "wgr": __version__, "digest": fingerprint(content)}
+    seal = {"format_version": FORMAT_VERSION, "digest": fingerprint(content)}
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{uuid4().hex}.partial")
     try:
@@ -43,7 +42,7 @@ def clear_partial_files(folder: Path, pattern: str) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, Array] | None:
-    """What `save_arrays` wrote, or None if the file is absent, damaged or another release's."""
+    """What `save_arrays` wrote, or None if the file is absent or damaged."""
     if not path.exists():
         return None
     arrays = _read(path)
@@ -52,14 +51,10 @@ def load_arrays(path: Path) -> dict[str, Array] | None:
             f"{path} has format {version}, and this wgr reads format {FORMAT_VERSION}. "
             "Upgrade wgr, or delete the file to start again."
         )
-    writer, digest = str(arrays.pop("wgr", "")), str(arrays.pop("digest", ""))
-    if digest != fingerprint(arrays):
+    if str(arrays.pop("digest", "")) != fingerprint(arrays):
         log.warning("%s is damaged, so its work will be done again.", path)
-    elif writer != __version__:
-        log.warning("%s is from wgr %s, so its work will be done again.", path, writer)
-    else:
-        return arrays
-    return None
+        return None
+    return arrays
 
 
 def _read(path: Path) -> dict[str, Array]:

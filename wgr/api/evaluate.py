@@ -11,12 +11,11 @@ import pandas as pd
 
 from wgr.api.limits import limits
 from wgr.api.result import Result
-from wgr.io.align import as_trait
+from wgr.io.align import as_trait, ids_of
 from wgr.io.trait import Trait
 from wgr.io.write import write_json, write_table
 from wgr.prediction.evaluation import Evaluator, Predictions
 from wgr.prediction.risk import roc_curve
-from wgr.runtime.arrays import Array
 from wgr.runtime.errors import InputError
 from wgr.settings.evaluate import Evaluating
 
@@ -145,33 +144,17 @@ def _as_table(predictions: Any, y: Any) -> pd.DataFrame:
     if np.ndim(predictions) == 1:
         predictions = pd.Series(predictions, name="genetic")
     table = pd.DataFrame(predictions).rename(columns=str)
-    ids = _ids(table)
+    ids = ids_of(table, "predictions")
+    if ids is None and isinstance(y, pd.Series | pd.DataFrame):
+        ids = ids_of(pd.DataFrame(y), "trait")
     if ids is None:
-        ids = _ids(y) if isinstance(y, pd.Series | pd.DataFrame) else None
-    if ids is None:
-        ids = [np.arange(len(table)).astype(str)] * 2
-    if len(ids[0]) != len(table):
+        ids = pd.DataFrame({"IID": np.arange(len(table)).astype(str)})
+    if len(ids) != len(table):
         raise InputError(
-            f"There are {len(table):,} predictions without ids for {len(ids[0]):,} values of the "
+            f"There are {len(table):,} predictions without ids for {len(ids):,} values of the "
             "trait. Give one for each, or index them by id."
         )
-    return table.reset_index(drop=True).assign(FID=ids[0], IID=ids[1])
-
-
-def _ids(data: pd.Series | pd.DataFrame) -> list[Array] | None:
-    """`FID` and `IID` as text, from the columns or the index."""
-    table = data.index.to_frame()
-    if isinstance(data, pd.DataFrame) and "IID" in data:
-        table = data
-    elif data.index.name is None and pd.api.types.is_integer_dtype(data.index):
-        if data.index.equals(pd.RangeIndex(len(data))):
-            return None
-        raise InputError(
-            "An index of unnamed whole numbers may be ids or row numbers. Use .rename_axis('IID') "
-            "for ids, or .reset_index(drop=True) to align by position."
-        )
-    table = table.filter(["FID", "IID"]) if "IID" in table else table.iloc[:, :2]
-    return [table.iloc[:, k].astype(str).to_numpy() for k in (0, -1)]
+    return table.reset_index(drop=True).assign(FID=ids.iloc[:, 0], IID=ids["IID"])
 
 
 def choose_columns(header: list[str], chosen: tuple[str, ...]) -> Columns:

@@ -11,9 +11,10 @@ import pandas as pd
 from wgr.api.limits import limits
 from wgr.api.result import Result
 from wgr.genotypes.cohort import Cohort
+from wgr.io.align import align_covariates
 from wgr.io.scores import read_scores
 from wgr.io.write import write_table
-from wgr.prediction.model import Model, as_covariates, as_target
+from wgr.prediction.model import Model, as_target
 from wgr.prediction.scoring import MatchedScore, genetic_values, match_scores
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
@@ -93,7 +94,9 @@ def predict(
     cohort = as_target(cohort, tables.values())
     with limits(threads):
         matched = match_scores(cohort, tables, scoring)
-        return _score(cohort, named, matched, as_covariates(cohort, covariates), frequencies)
+        return _score(
+            cohort, named, matched, align_covariates(cohort.samples, covariates), frequencies
+        )
 
 
 def _score(

@@ -6,13 +6,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wgr.cli.job import running
+from wgr.settings.base import heading
 from wgr.settings.curve import CurveSettings
 from wgr.settings.inputs import Job
 
 
 def curve(
     *,
-    points: Annotated[Path, Parameter(group="Learning curve")],
+    points: Annotated[Path, Parameter(group=heading("Learning curve"))],
     settings: CurveSettings = CurveSettings(),
     job: Job = Job(),
 ) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wgr.runtime.errors import InputError
+from wgr.settings.base import heading
 from wgr.settings.evaluate import Evaluating
 from wgr.settings.inputs import Job, TraitFiles
 
@@ -14,7 +15,9 @@ def evaluate(
     *,
     predictions: Annotated[
         Path,
-        Parameter(group="Evaluation", help="Table of ids and scores, such as predictions.tsv."),
+        Parameter(
+            group=heading("Evaluation"), help="Table of ids and scores, such as predictions.tsv."
+        ),
     ],
     files: TraitFiles = TraitFiles(),
     settings: Evaluating = Evaluating(),

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wgr.settings.base import heading
 from wgr.settings.fit import Hyperpriors, Records, Sampling, Sets
 from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
 from wgr.settings.priors import PriorName
@@ -18,7 +19,7 @@ def fitting_command(name: str) -> Callable[..., None]:
         genotypes: GenotypeFiles = GenotypeFiles(),
         files: TraitFiles = TraitFiles(),
         model: Annotated[
-            PriorName, Parameter(group="Model", help="The effects' prior.")
+            PriorName, Parameter(group=heading("Model"), help="The effects' prior.")
         ] = "bayesb",
         hyperpriors: Hyperpriors = Hyperpriors(),
         sets: Sets = Sets(),

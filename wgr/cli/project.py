@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
+from wgr.settings.base import heading
 from wgr.settings.inputs import Job
 from wgr.settings.project import JointSettings, MixtureSettings, Printing, ScoreSettings
 
@@ -19,7 +20,7 @@ project = App(name="project", help="Project accuracy from theory, without data."
 def score(
     *,
     settings: ScoreSettings,
-    observed: Annotated[Path | None, Parameter(group="Score")] = None,
+    observed: Annotated[Path | None, Parameter(group=heading("Score"))] = None,
     printing: Printing = Printing(),
 ) -> None:
     """A thresholded polygenic score, alone or with an environmental score (Dudbridge).
@@ -40,7 +41,7 @@ def score(
 def mixture(
     *,
     settings: MixtureSettings | None = None,
-    discoveries: Annotated[Path | None, Parameter(group="Mixture")] = None,
+    discoveries: Annotated[Path | None, Parameter(group=heading("Mixture"))] = None,
     printing: Printing = Printing(),
 ) -> None:
     """A score under effect sizes fitted to known discoveries (Chatterjee).
@@ -61,7 +62,7 @@ def mixture(
 def joint(
     *,
     settings: JointSettings,
-    spectrum: Annotated[Path | None, Parameter(group="Joint")] = None,
+    spectrum: Annotated[Path | None, Parameter(group=heading("Joint"))] = None,
     printing: Printing = Printing(),
 ) -> None:
     """Whole-genome regression: the best joint fit, ridge, Daetwyler and Goddard.

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wgr.settings.base import heading
 from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
 from wgr.settings.qc import Qc
 
@@ -16,7 +17,9 @@ def qc(
     genotypes: GenotypeFiles = GenotypeFiles(),
     phenotypes: TraitFiles = TraitFiles(),
     settings: Qc = Qc(),
-    check_relatives: Annotated[bool, Parameter(group="Quality control", negative=())] = False,
+    check_relatives: Annotated[
+        bool, Parameter(group=heading("Quality control"), negative=())
+    ] = False,
     job: Job = Job(),
 ) -> None:
     """Filter samples and variants. Give the results to --keep, --extract and --covar.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from wgr.settings.base import heading
 from wgr.settings.cluster import Cluster
 from wgr.settings.fit import Hyperpriors, Records, Sampling
 from wgr.settings.grid import Grid, Preparation, Validation
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _STUDY_FILE = Parameter(name="STUDY", help="A TOML file of settings. Options override it.")
 _DRY_RUN = Parameter(
-    group="Running", negative=(), help="List the tasks and their memory, and stop."
+    group=heading("Running"), negative=(), help="List the tasks and their memory, and stop."
 )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wgr.settings.base import heading
 from wgr.settings.inputs import GenotypeFiles, Job
 from wgr.settings.select import Ld, Select
 
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 def select(
     *,
     genotypes: GenotypeFiles = GenotypeFiles(),
-    gwas: Annotated[Path | None, Parameter(alias="--sumstats", group="Selection")] = None,
+    gwas: Annotated[Path | None, Parameter(alias="--sumstats", group=heading("Selection"))] = None,
     settings: Select = Select(),
     ld: Ld = Ld(),
     job: Job = Job(),

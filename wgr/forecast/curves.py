@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
     status: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Forecast:
     """The curves through one series of accuracies."""
 
@@ -36,6 +36,10 @@ class Forecast:
     design: Design
     fits: dict[str, Fit]
     """`sqrt`; for `reselect` also `anchored`, or `hyperbola` if no heritability is known."""
+
+    def __repr__(self) -> str:
+        n, r2 = self.series.n[-1], self.series.r2[-1]
+        return f"Forecast({self.design}, {self.headline.name} curve, R2 {r2:.3f} at n = {n:,.0f})"
 
     @property
     def headline(self) -> Fit:

@@ -79,8 +79,11 @@ def as_trait(
     return complete_trait(name, records.rows, values, adjusters, labels, weight, levels)
 
 
-def align_covariates(samples: pd.DataFrame, covariates: Any) -> pd.DataFrame:
+def align_covariates(samples: pd.DataFrame, covariates: Any) -> pd.DataFrame | None:
     """A row of covariates for each sample, aligned as `as_trait` does; NaN where missing."""
+    if covariates is None:
+        return None
+    covariates = pd.DataFrame(covariates) if isinstance(covariates, dict) else covariates
     ids, columns = _split(covariates, "covariate")
     source = "the table of covariates"
     records = Records.joined(source, _rows(samples, ids, len(covariates), source), columns)
@@ -114,10 +117,15 @@ def _split(data: Any, role: str) -> tuple[pd.DataFrame | None, dict[str, Array]]
     data = data.rename(columns=str)
     if not data.columns.is_unique:
         raise InputError(f"Two {role}s are named {data.columns[data.columns.duplicated()][0]}.")
-    id_columns = [name for name in ("FID", "IID") if "IID" in data and name in data]
-    ids = data[id_columns] if id_columns else _index_ids(data.index, role)
+    id_columns = ("FID", "IID") if "IID" in data else ()
     columns = {name: _typed(data[name], role) for name in data if name not in id_columns}
-    return None if ids is None else ids.astype(str).reset_index(drop=True), columns
+    return ids_of(data, role), columns
+
+
+def ids_of(data: pd.DataFrame, role: str) -> pd.DataFrame | None:
+    """`IID` and any `FID` as text, from the columns or else the index; None if it has neither."""
+    ids = data.filter(["FID", "IID"]) if "IID" in data else _index_ids(data.index, role)
+    return None if ids is None else ids.astype(str).reset_index(drop=True)
 
 
 def _index_ids(index: pd.Index, role: str) -> pd.DataFrame | None:

@@ -37,12 +37,6 @@ def as_target(genotypes: Any, scores: Iterable[pd.DataFrame]) -> Cohort:
     return cohort
 
 
-def as_covariates(cohort: Cohort, covariates: Any) -> pd.DataFrame | None:
-    """A row for each sample, from covariates in any form that a fit takes."""
-    table = pd.DataFrame(covariates) if isinstance(covariates, dict) else covariates
-    return None if table is None else align_covariates(cohort.samples, table)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Variant effects and covariate coefficients that predict one trait."""
@@ -126,7 +120,7 @@ class Model:
             for a binary trait.
         """
         cohort, settings = as_target(cohort, [self.effects]), Scoring(min_match=min_match)
-        table = as_covariates(cohort, covariates if self.encoding.columns else None)
+        table = align_covariates(cohort.samples, covariates if self.encoding.columns else None)
         with limit_threads(Job(threads=threads).threads):
             (score,) = match_scores(cohort, {self.trait: self.effects}, settings)
             (genetic,) = genetic_values(cohort, [score])
@@ -136,7 +130,7 @@ class Model:
     def complete(
         self, cohort: Cohort, score: MatchedScore, genetic: Floats, covariates: pd.DataFrame | None
     ) -> dict[str, Floats]:
-        """The columns of `predict`, given the genetic values and `as_covariates`."""
+        """The columns of `predict`, given the genetic values and aligned covariates."""
         if not self.converged:
             log.warning("%s: %s", score.name, storage.NOT_CONVERGED)
         columns = {"genetic": genetic}

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
+from wgr.runtime.cgroups import own_groups
 from wgr.runtime.errors import InputError
 
 _UNITS = "KMGT"
@@ -65,13 +66,7 @@ def _allowed_memory() -> int:
 
 
 def _cgroup_limits(root: Path) -> Iterator[int]:
-    """Containers limit the top group; batch schedulers limit one on the way down to ours."""
-    membership = root / "proc/self/cgroup"
-    for line in membership.read_text().splitlines() if membership.exists() else ():
-        _, controller, name = line.split(":", 2)
-        group = Path(name.lstrip("/"))
-        for level in (group, *group.parents):
-            for file in ("memory.max", "memory.limit_in_bytes"):
-                path = root / "sys/fs/cgroup" / controller / level / file
-                if path.exists() and (text := path.read_text().strip()).isdigit():
-                    yield int(text)
+    for group in own_groups(root):
+        for path in (group / "memory.max", group / "memory.limit_in_bytes"):
+            if path.exists() and (text := path.read_text().strip()).isdigit():
+                yield int(text)

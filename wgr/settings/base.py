@@ -1,8 +1,9 @@
 """The base of all settings, and the kinds of value that several share."""
 
+from functools import cache
 from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from wgr.runtime.errors import InputError
@@ -22,7 +23,26 @@ Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
-@Parameter(name="*", negative_iterable=(), negative_none=())
+_FIRST_GROUPS, _LAST_GROUPS = (
+    ("Genotypes", "Trait", "Model", "Grid", "Split"),
+    ("Cluster", "Running"),
+)
+
+
+@cache
+def heading(title: str) -> Group:
+    """A heading in a command's help. The data come first there, and how to run it last."""
+    order = [*_FIRST_GROUPS, None, *_LAST_GROUPS]
+    return Group(title, sort_key=order.index(title if title in order else None))
+
+
+def _as_typed(default: Any) -> str | None:
+    if isinstance(default, tuple):
+        return ",".join(map(str, default)) or None
+    return None if default is None or default is False else str(default)
+
+
+@Parameter(name="*", negative_iterable=(), negative_none=(), show_default=_as_typed)
 class Settings(BaseModel):
     """Each field is an option, a study-file key and a keyword; its docstring is its help."""
 

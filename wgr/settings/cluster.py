@@ -8,10 +8,10 @@ from pydantic import field_validator, model_validator
 
 from wgr.runtime.errors import InputError
 from wgr.runtime.memory import parse_size
-from wgr.settings.base import Count, Settings
+from wgr.settings.base import Count, Settings, heading
 
 
-@Parameter(group="Cluster")
+@Parameter(group=heading("Cluster"))
 class Cluster(Settings):
     scheduler: str | None = None
     """Address of a running Dask scheduler. Default: work in this process."""

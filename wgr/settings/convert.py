@@ -6,10 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 from pydantic import Field
 
-from wgr.settings.base import Settings
+from wgr.settings.base import Settings, heading
 
 
-@Parameter(group="Conversion")
+@Parameter(group=heading("Conversion"))
 class Conversion(Settings):
     certainty: Annotated[float, Field(ge=0, le=1)] = 0.9
     """A genotype less probable than this becomes a missing call."""

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import CommaSeparated, Settings, Share
+from wgr.settings.base import CommaSeparated, Settings, Share, heading
 
 Variance = Annotated[float, Field(ge=0, le=1)]
 
 
-@Parameter(group="Learning curve")
+@Parameter(group=heading("Learning curve"))
 class CurveSettings(Settings):
     design: Literal["fixed", "reselect"] = "reselect"
     """For a table with no design column: whether one set of variants served every size."""

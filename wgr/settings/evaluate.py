@@ -5,10 +5,10 @@ from typing import Annotated
 from cyclopts import Parameter
 from pydantic import Field
 
-from wgr.settings.base import CommaSeparated, Names, Settings, Share
+from wgr.settings.base import CommaSeparated, Names, Settings, Share, heading
 
 
-@Parameter(group="Evaluation")
+@Parameter(group=heading("Evaluation"))
 class Evaluating(Settings):
     columns: Names = ()
     """The scores to evaluate. Default: the genetic values, or failing those every column."""

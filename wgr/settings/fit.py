@@ -8,13 +8,13 @@ from cyclopts import Parameter
 from pydantic import Field, model_validator
 
 from wgr.runtime.errors import InputError
-from wgr.settings.base import CommaSeparated, Count, Names, Settings, Share
+from wgr.settings.base import CommaSeparated, Count, Names, Settings, Share, heading
 from wgr.settings.priors import PRIORS, Priors, Variance
 
 _FEWEST_KEPT = 10
 
 
-@Parameter(group="Chains")
+@Parameter(group=heading("Chains"))
 class Sampling(Settings):
     chains: Count = 2
     """Chains, which start far apart."""
@@ -38,7 +38,7 @@ class Sampling(Settings):
         return self
 
 
-@Parameter(group="Records")
+@Parameter(group=heading("Records"))
 class Records(Settings):
     random: Names = ()
     """Columns whose levels get random effects, such as cage,family."""
@@ -63,7 +63,7 @@ class Records(Settings):
         }
 
 
-@Parameter(group="Model")
+@Parameter(group=heading("Model"))
 class Hyperpriors(Settings):
     priors: Literal["weak", "bglr"] = "weak"
     """Default hyperpriors: weak ones, or exactly BGLR's."""
@@ -90,7 +90,7 @@ class Hyperpriors(Settings):
         return [Priors(markers=prior, defaults=self.priors, **others) for prior in markers]
 
 
-@Parameter(group="Model")
+@Parameter(group=heading("Model"))
 class Sets(Settings):
     sets: Path | None = None
     """Table with the columns id and set: each set of variants gets its own hyperparameters."""

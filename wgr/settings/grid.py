@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from pydantic import Field, model_validator
 
 from wgr.runtime.errors import InputError
-from wgr.settings.base import CommaSeparated, Count, Names, Positive, Settings, Share
+from wgr.settings.base import CommaSeparated, Count, Names, Positive, Settings, Share, heading
 from wgr.settings.priors import PRIORS
 from wgr.settings.select import Strategy
 
@@ -26,7 +26,7 @@ MODELS = (*PRIORS, *(name + SETS for name in PRIORS), *PLAIN)
 _Flag = Annotated[bool, Parameter(negative=())]
 
 
-@Parameter(group="Grid")
+@Parameter(group=heading("Grid"))
 class Grid(Settings):
     models: Names = ("brr", "bayesb", "brr-sets", "bayesb-sets", SCORE)
     """Models to compare: any prior, the same with -sets, and the plain scores: score (GWAS
@@ -84,7 +84,7 @@ class Grid(Settings):
         return self
 
 
-@Parameter(group="Preparation of each training set")
+@Parameter(group=heading("Preparation of each training set"))
 class Preparation(Settings):
     prune: Share | None = None
     """Before ranking, drop variants with at least this r2 to a kept one that is more common."""
@@ -96,7 +96,7 @@ class Preparation(Settings):
     """Covariates, such as age, that act as half a sine wave over their range, not as a line."""
 
 
-@Parameter(group="Validation")
+@Parameter(group=heading("Validation"))
 class Validation(Settings):
     by: str | None = None
     """Column of subgroups, such as ancestry, in each of which to report accuracy."""

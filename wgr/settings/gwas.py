@@ -4,10 +4,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from wgr.settings.base import Settings
+from wgr.settings.base import Settings, heading
 
 
-@Parameter(group="Association")
+@Parameter(group=heading("Association"))
 class Association(Settings):
     allelic: Annotated[bool, Parameter(negative=())] = False
     """Compare allele counts in cases and controls, without covariates."""

@@ -7,10 +7,10 @@ from cyclopts import Parameter
 from pydantic import Field, field_validator
 
 from wgr.runtime.memory import parse_size
-from wgr.settings.base import Count, Names, Settings
+from wgr.settings.base import Count, Names, Settings, heading
 
 
-@Parameter(group="Genotypes")
+@Parameter(group=heading("Genotypes"))
 class GenotypeFiles(Settings):
     bfile: tuple[str, ...] = ()
     """Prefix of a PLINK bed fileset. Repeat it, or write {chr}, for one per chromosome."""
@@ -24,7 +24,7 @@ class GenotypeFiles(Settings):
     """Leave out the variants in this file."""
 
 
-@Parameter(group="Trait")
+@Parameter(group=heading("Trait"))
 class TraitFiles(Settings):
     pheno: Path | None = None
     """Table of phenotypes. Default: the fam file's sixth column."""
@@ -42,7 +42,7 @@ class TraitFiles(Settings):
     """What -9 means. Default: missing, but stop if other values lie near it."""
 
 
-@Parameter(group="Running")
+@Parameter(group=heading("Running"))
 class Job(Settings):
     out: Path = Path("out")
     """Folder for the results."""

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 from pydantic import Field
 
-from wgr.settings.base import Settings
+from wgr.settings.base import Settings, heading
 
 
-@Parameter(group="Scores")
+@Parameter(group=heading("Scores"))
 class ScoreFiles(Settings):
     model: tuple[Path, ...] = ()
     """A saved model's folder. Repeat it for several."""
@@ -25,7 +25,7 @@ class ScoreFiles(Settings):
     """What -9 means in a covariate. Default: missing, but stop if other values lie near it."""
 
 
-@Parameter(group="Scores")
+@Parameter(group=heading("Scores"))
 class Scoring(Settings):
     min_match: Annotated[float, Field(ge=0, le=1)] = 0.5
     """Stop unless this share of a score's variants, and of its weight, is in the cohort."""

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import CommaSeparated, Positive, Settings, Share
+from wgr.settings.base import CommaSeparated, Positive, Settings, Share, heading
 
 Size = Annotated[float, Field(ge=1, allow_inf_nan=True)]
 """A number of samples; `inf` gives the limit."""
@@ -25,7 +25,7 @@ def _option(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-@Parameter(group="Output")
+@Parameter(group=heading("Output"))
 class Printing(Settings):
     as_json: Annotated[bool, Parameter(name="--json", negative=())] = False
     """Print one JSON object."""
@@ -108,7 +108,7 @@ class CaseControlSettings(ProjectionSettings):
         return self
 
 
-@Parameter(group="Score")
+@Parameter(group=heading("Score"))
 class ScoreSettings(CaseControlSettings):
     markers: Many
     """Independent markers in the panel."""
@@ -172,7 +172,7 @@ class ScoreSettings(CaseControlSettings):
         return self
 
 
-@Parameter(group="Mixture")
+@Parameter(group=heading("Mixture"))
 class MixtureSettings(CaseControlSettings):
     markers: Many = 200_000
     """Independent markers in the panel."""
@@ -266,7 +266,7 @@ class MixtureSettings(CaseControlSettings):
         return self
 
 
-@Parameter(group="Joint")
+@Parameter(group=heading("Joint"))
 class JointSettings(ProjectionSettings):
     markers: Many
     """Markers in the panel; independent unless --segments or --spectrum says otherwise."""

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import Positive, Settings, Share
+from wgr.settings.base import Positive, Settings, Share, heading
 
 MissingShare = Annotated[float, Field(ge=0, le=1)]
 TransformName = Literal["log", "rank-normal"]
 
 
-@Parameter(group="Quality control")
+@Parameter(group=heading("Quality control"))
 class Qc(Settings):
     maf: Annotated[float, Field(ge=0, le=0.5)] | None = None
     """Drop variants with a lower minor allele frequency."""

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import Count, Positive, Settings, Share
+from wgr.settings.base import Count, Positive, Settings, Share, heading
 
 Strategy = Literal["top-p", "top-p-LD1", "top-p-LD2"]
 
 
-@Parameter(group="Linkage disequilibrium")
+@Parameter(group=heading("Linkage disequilibrium"))
 class Ld(Settings):
     ld_r2: Annotated[float, Field(gt=0, le=1)] = 0.8
     """Variants with at least this r2 share an LD block."""
@@ -19,7 +19,7 @@ class Ld(Settings):
     """Compare only variants at most this far apart."""
 
 
-@Parameter(group="Selection")
+@Parameter(group=heading("Selection"))
 class Select(Settings):
     top: Count | None = None
     """Keep this many variants, those with the smallest p-values."""

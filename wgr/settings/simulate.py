@@ -6,12 +6,12 @@ from typing import Annotated, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import Count, Settings, Share
+from wgr.settings.base import Count, Settings, Share, heading
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-@Parameter(group="Simulation")
+@Parameter(group=heading("Simulation"))
 class Scenario(Settings):
     samples: Annotated[int, Field(ge=2)] = 2000
     """Number of people, all unrelated."""

@@ -6,10 +6,10 @@ from typing import Annotated, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import Positive, Settings
+from wgr.settings.base import Positive, Settings, heading
 
 
-@Parameter(group="Split")
+@Parameter(group=heading("Split"))
 class Split(Settings):
     group: str | None = None
     """Column of groups, such as families, that a random split keeps whole."""

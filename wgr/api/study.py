@@ -20,7 +20,7 @@ from wgr.runtime.errors import InputError
 from wgr.runtime.memory import limit_memory
 from wgr.runtime.threads import limit_threads
 from wgr.settings.study import SPLITS, Study
-from wgr.study.cluster import open_executor
+from wgr.study.cluster import check_cluster, open_executor
 from wgr.study.design import Design
 from wgr.study.findings import Findings, Tested
 from wgr.study.setup import Setup
@@ -94,6 +94,7 @@ def with_cv_defaults(options: dict[str, Any]) -> dict[str, Any]:
 
 def plan(cohort: Cohort, trait: Trait, settings: Study, *, curves: bool) -> tuple[Setup, Design]:
     """Check the data, split the samples and lay out the grid."""
+    check_cluster(settings.cluster)
     sumstats = settings.grid.sumstats
     ranking = significance_of(sumstats, cohort.variants) if sumstats else None
     setup = Setup.of(cohort, trait, settings, ranking)

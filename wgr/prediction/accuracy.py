@@ -64,6 +64,11 @@ class Moments:
         return self.correlation**2
 
     @property
+    def forward_r2(self) -> Floats:
+        """`r2`, but zero for a prediction that points the wrong way."""
+        return self.correlation.clip(0) ** 2
+
+    @property
     def slope(self) -> Floats:
         """Of the trait on the prediction: 1 if calibrated, and less if it is spread too wide."""
         return ratio(self.covariance, self.variance)

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from wgr.io.columns import as_labels
+from wgr.io.text import some
 from wgr.regression.basis import Basis
-from wgr.runtime.arrays import Array, Floats
+from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -54,14 +56,14 @@ class Encoding(BaseModel):
             elif pd.api.types.is_numeric_dtype(values):
                 terms.append(Term(column=column))
             else:
-                levels, counts = np.unique(_text(values), return_counts=True)
+                levels, counts = np.unique(as_labels(values.to_numpy(object)), return_counts=True)
                 shares[column] = dict(zip(levels, (counts / len(values)).tolist(), strict=True))
                 terms += [Term(column=column, level=level) for level in levels[1:]]
         if not terms:
             return cls()
         kept = Basis.of(cls(terms=tuple(terms), shares=shares).design(covariates)).kept[1:] - 1
         if dropped := [terms[j].name for j in np.setdiff1d(np.arange(len(terms)), kept)]:
-            log.warning("Dropped as collinear with earlier covariates: %s.", _some(dropped))
+            log.warning("Dropped as collinear with earlier covariates: %s.", some(dropped, 10))
         used = {terms[j].column for j in kept}
         return cls(
             terms=tuple(terms[j] for j in kept),
@@ -85,7 +87,7 @@ class Encoding(BaseModel):
         """
         covariates = covariates.rename(columns=str)
         if absent := [column for column in self.columns if column not in covariates]:
-            raise InputError(f"The model needs the covariates {_some(absent)}. Supply them too.")
+            raise InputError(f"The model needs the covariates {some(absent)}. Supply them too.")
         design = np.ones((len(covariates), 1 + len(self.terms)), order="F")
         for column in self.columns:
             places = [j for j, term in enumerate(self.terms, 1) if term.column == column]
@@ -94,7 +96,11 @@ class Encoding(BaseModel):
         return design
 
     def _indicators(self, column: str, values: pd.Series) -> Floats:
-        shares, text, missing = self.shares[column], _text(values), values.isna().to_numpy()
+        shares, text, missing = (
+            self.shares[column],
+            as_labels(values.to_numpy(object)),
+            values.isna().to_numpy(),
+        )
         levels = [str(term.level) for term in self.terms if term.column == column]
         indicators = (pd.Index(levels).get_indexer(text)[:, None] == np.arange(len(levels))) * 1.0
         unseen = (pd.Index(list(shares)).get_indexer(text) < 0) & ~missing
@@ -102,7 +108,7 @@ class Encoding(BaseModel):
             log.warning(
                 "%s: training saw no level %s. Those %d records take the average over its levels.",
                 column,
-                _some(sorted(set(text[unseen]))),
+                some(sorted(set(text[unseen]))),
                 unseen.sum(),
             )
         indicators[unseen], indicators[missing] = [shares[level] for level in levels], np.nan
@@ -117,12 +123,3 @@ def _numbers(column: str, values: pd.Series) -> Floats:
             "Code it as it was in training."
         )
     return numbers[:, None]
-
-
-def _text(values: pd.Series) -> Array:
-    """Levels such as `1` and `2` arrive as numbers from a table that lacks the other levels."""
-    return np.array([f"{v:.15g}" if isinstance(v, float) else str(v) for v in values], object)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")

@@ -41,7 +41,7 @@ def cautions(summary: Summary) -> list[str]:
         )
     elif summary.get("converged") is False:
         found.append("The saved model's chains had not converged. Allow more iterations.")
-    if summary["accuracy"]["genotypes"]["slope_low"] <= 0:
+    if not summary["accuracy"]["genotypes"]["low"] > 0:
         found.append(
             f"The {_modelled(summary)} do not measurably predict this trait in the test samples."
         )
@@ -117,7 +117,7 @@ def _choice(summary: Summary) -> str:
         variants = f"the {chosen['p']:,} variants of the list {chosen['strategy']}"
     sentence = f"The choice is {model_label(chosen['model'])} on {variants}"
     if "h2" in summary:
-        sentence += f", refitted on all {summary['n_samples']:,} samples and saved"
+        sentence += f", refitted on all {summary['n_samples']:,} samples"
     if chosen["rescaled_by"] != 1:
         sentence += (
             f", with its effects multiplied by {chosen['rescaled_by']:.2f} to calibrate them"

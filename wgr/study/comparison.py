@@ -61,7 +61,7 @@ class Comparison:
         columns = [surface.genetic(slot)[surface.tested] for slot in slots]
         rescaled = [surface.choose([slot]).genetic for slot in slots]
         moments = surface.moments([*columns, *(own.genetic for own in tuned)], N_REPLICATES)
-        r2, own = surface.on_scale(moments.r2), slice(len(cells))
+        r2, own = surface.on_scale(moments.forward_r2), slice(len(cells))
 
         accuracy = describe_cells(surface, cells).assign(
             n=surface.size(0),
@@ -123,7 +123,7 @@ def _headline(surface: Surface, choice: Choice) -> dict[str, Any]:
     values, bootstrap = surface.values[surface.tested], surface.bootstrap(N_REPLICATES)
     added = surface.moments([choice.genetic], N_REPLICATES)
     headline = {
-        "genotypes": estimate(surface.on_scale(added.r2[:, 0]))
+        "genotypes": estimate(surface.on_scale(added.forward_r2[:, 0]))
         | estimate(added.slope[:, 0], "slope")
     }
     columns = {"genotypes": choice.genetic, "full": choice.predicted}
@@ -132,7 +132,7 @@ def _headline(surface: Surface, choice: Choice) -> dict[str, Any]:
     for name, column in columns.items():
         if name not in headline:
             headline[name] = estimate(
-                surface.on_scale(Moments.of(values, column, bootstrap).r2[:, 0])
+                surface.on_scale(Moments.of(values, column, bootstrap).forward_r2[:, 0])
             )
         if surface.setup.trait.binary:
             headline[name] |= estimate(auc(values, column, bootstrap)[:, 0], "auc")

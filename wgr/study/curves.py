@@ -114,7 +114,7 @@ def _measure(
     else:
         choices = [surface.choose(own) for own in slots]
         taken, columns = [own.slot for own in choices], [own.genetic for own in choices]
-    r2 = surface.on_scale(surface.moments(columns, _N_REPLICATES).r2)
+    r2 = surface.on_scale(surface.moments(columns, _N_REPLICATES).forward_r2)
     levels, replicates = np.transpose(parts)
     sizes = np.array([surface.size(level) for level in range(len(design.replicates))])
     table = pd.DataFrame(

@@ -24,7 +24,7 @@ def full_models(surface: Surface) -> pd.DataFrame:
     if name == "auc":
         accuracy = auc(values, predictions, bootstrap)
     else:
-        accuracy = Moments.of(values, predictions, bootstrap).r2
+        accuracy = Moments.of(values, predictions, bootstrap).forward_r2
     if surface.setup.n_fixed == 1:  # The folds' means differ only by who was held out.
         accuracy[:, 0] = 0.5 if name == "auc" else 0
     gain = estimate(accuracy - accuracy[:, :1], "gain")

@@ -144,7 +144,7 @@ def plain_accuracy(trait: Trait, predictions: Floats) -> Floats:
     """For each column of predictions: AUC if the trait is binary, and otherwise R2."""
     if trait.binary:
         return auc(trait.values, predictions)[0]
-    return Moments.of(trait.values, predictions).r2[0]
+    return Moments.of(trait.values, predictions).forward_r2[0]
 
 
 def record_scores(part: Part, variants: Integers, effects: Floats, frequencies: Floats) -> Floats:

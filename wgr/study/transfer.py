@@ -75,7 +75,7 @@ def _group_means(surface: Surface, groups: Array) -> Floats:
 
 
 def _r2(surface: Surface, predictions: Floats) -> dict[str, float]:
-    r2 = surface.on_scale(surface.moments([predictions], N_REPLICATES).r2[:, 0])
+    r2 = surface.on_scale(surface.moments([predictions], N_REPLICATES).forward_r2[:, 0])
     return {name: float(value) for name, value in estimate(r2).items()}
 
 
@@ -99,7 +99,8 @@ def in_outside_cohort(
     variants, tables = identify_variants(setup.everyone.cohort), {"final": final}
     for cell in cells:
         trained = {key: surface.results[Slot(cell)][0][key] for key in ("effect", "frequency")}
-        tables[str(cell)] = variants.iloc[fold.task(Slot(cell)).variants].assign(**trained)
+        name = f"{cell.model}, {cell.strategy}, {cell.top or 'all'} variants"
+        tables[name] = variants.iloc[fold.task(Slot(cell)).variants].assign(**trained)
     cohort = cohort[trait.samples]
     scores = np.column_stack(genetic_values(cohort, match_scores(cohort, tables)))
     scores = scores[np.searchsorted(trait.samples, trait.rows)]
@@ -128,7 +129,7 @@ def _by_group(
         own = labels == label
         bootstrap = Bootstrap.of(rows[own], N_REPLICATES, setup.settings.job.seed)
         moments = Moments.of(adjusted[own], scores[own], bootstrap)
-        r2, extra = moments.r2, {"slope": moments.slope[0]}
+        r2, extra = moments.forward_r2, {"slope": moments.slope[0]}
         if setup.trait.binary and 0 < (share := float(values[own].mean())) < 1:
             r2 = to_liability_scale(r2, setup.settings.records.prevalence or share, share)
             extra = estimate(auc(values[own], scores[own], bootstrap), "auc")

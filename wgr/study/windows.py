@@ -58,7 +58,7 @@ def _gains(surface: Surface, records: Integers, given: Floats, scores: Floats) -
     people = setup.duplicates[surface.rows[surface.tested][records]]
     bootstrap = Bootstrap.of(people, N_REPLICATES, setup.settings.job.seed)
     # With nothing to go on, the others' mean correlates negatively with the value left out.
-    r2 = surface.on_scale(Moments.of(values, predictions, bootstrap).correlation.clip(0) ** 2)
+    r2 = surface.on_scale(Moments.of(values, predictions, bootstrap).forward_r2)
     gain = estimate(r2[:, 1:] - r2[:, :1], "gain")
     return {"r2_without": r2[0, 0], **estimate(r2[:, 1:]), **gain}
 

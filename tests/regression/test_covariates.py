@@ -25,7 +25,7 @@ def test_a_saved_encoding_gives_unseen_levels_the_training_average(table, caplog
     encoding = Encoding.model_validate_json(Encoding.learn(table).model_dump_json())
     design = encoding.design(pd.DataFrame({"age": [1, 2, 3, 4], "site": [2, 1, 7, np.nan]}))
     np.testing.assert_array_equal(design[:, 2:], [[1, 0], [0, 0], [0.25, 0.5], [np.nan] * 2])
-    assert "no level 7" in caplog.text
+    assert "no level '7'" in caplog.text
 
 
 def test_no_covariates_leave_the_intercept():
@@ -35,7 +35,7 @@ def test_no_covariates_leave_the_intercept():
 
 def test_absent_or_retyped_covariates_are_refused(table):
     encoding = Encoding.learn(table)
-    with pytest.raises(InputError, match="needs the covariates site"):
+    with pytest.raises(InputError, match="needs the covariates 'site'"):
         encoding.design(table[["age"]])
     with pytest.raises(InputError, match="age must be numeric, but holds 'old'"):
         encoding.design(table.assign(age="old"))

@@ -79,7 +79,7 @@ def test_a_selected_set_gets_its_heritability_from_held_out_samples(noise):
 
 
 def test_samples_that_choose_a_model_do_not_score_it(noise):
-    """Each fold gets a slot that is perfect there and useless elsewhere: none may be chosen for it."""
+    """Each fold has a slot that is perfect there and useless elsewhere, and must not get it."""
     surface, rng = surface_of(noise), np.random.default_rng(1)
     truth = [surface.adjusted[surface.fold_of == k] for k in range(5)]
     results = {

@@ -12,7 +12,6 @@ import pandas as pd
 from wgr.genotypes.cohort import Cohort
 from wgr.genotypes.matrix import Moments
 from wgr.io.trait import Trait
-from wgr.prediction.accuracy import to_liability_scale
 from wgr.prediction.matching import identify_variants
 from wgr.prediction.model import Model
 from wgr.regression.covariates import Encoding
@@ -20,6 +19,7 @@ from wgr.runtime.arrays import Floats, Integers
 from wgr.sampler.posterior import Posterior
 from wgr.sampler.run import Run
 from wgr.settings.priors import BayesB, BayesC, BayesR
+from wgr.study.ascertainment import population_h2
 from wgr.study.sets import windows_of
 from wgr.study.specification import Specification, pose_problem
 from wgr.study.store import load_arrays, save_arrays
@@ -78,7 +78,8 @@ def sample_posterior(
     effects, trace = _per_unit(own.effects, moments), own.trace
     centre = float(effects @ moments.means)
     if specification.prevalence:
-        trace = trace.assign(h2=_in_population(trace["h2"].to_numpy(), trait, specification))
+        shares = specification.prevalence, float(trait.values.mean())
+        trace = trace.assign(h2=population_h2(trace["h2"].to_numpy(), *shares))
     return replace(
         own,
         effects=effects,
@@ -153,13 +154,6 @@ def _spread(values: Floats, moments: Moments) -> Floats:
 
 def _per_unit(values: Floats, moments: Moments) -> Floats:
     return _spread((values / moments.scales[moments.varies]).astype(values.dtype), moments)
-
-
-def _in_population(h2: Floats, trait: Trait, specification: Specification) -> Floats:
-    """From the sample's liability scale to the population's, by way of the observed scale."""
-    share, prevalence = float(trait.values.mean()), specification.prevalence
-    observed = h2 / to_liability_scale(np.ones(1), share, share)
-    return np.minimum(to_liability_scale(observed, prevalence or share, share), 1)
 
 
 def _probability_scale(

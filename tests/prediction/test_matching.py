@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wgr.prediction.matching import VARIANT_COLUMNS, match_variants
+from wgr.genotypes.cohort import VARIANT_COLUMNS
+from wgr.prediction.matching import match_variants
 
 
 def table(*lines):

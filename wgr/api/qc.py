@@ -9,7 +9,7 @@ import pandas as pd
 
 from wgr.api.limits import limits
 from wgr.api.result import Result
-from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.cohort import VARIANT_COLUMNS, Cohort
 from wgr.genotypes.packed import Counts
 from wgr.io.align import as_trait
 from wgr.io.cohorts import as_cohort
@@ -198,5 +198,4 @@ def _variant_table(
     columns["frequency"] = np.where(counts.called > 0, counts.means / 2, np.nan)
     if settings.hwe is not None:
         columns["hwe_p"] = hardy_weinberg(counts)
-    names = ["chromosome", "position", "id", "effect_allele", "other_allele"]
-    return cohort.variants[names].assign(**columns, removed_by=_removed_by(filtered))
+    return cohort.variants[VARIANT_COLUMNS].assign(**columns, removed_by=_removed_by(filtered))

@@ -12,12 +12,12 @@ from wgr.api.columns import by_variant
 from wgr.api.gwas import Gwas
 from wgr.api.limits import limits
 from wgr.api.result import Result
-from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.cohort import VARIANT_COLUMNS, Cohort
 from wgr.io.cohorts import as_cohort
 from wgr.io.lists import read_variants, write_variants
 from wgr.io.sumstats import read_sumstats
 from wgr.io.write import write_json, write_table
-from wgr.prediction.matching import VARIANT_COLUMNS, match_variants
+from wgr.prediction.matching import match_variants
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.errors import InputError
 from wgr.selection.ld import clump, ld_blocks, prune

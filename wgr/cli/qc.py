@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from wgr.settings.base import heading
+from wgr.settings.base import Flag, heading
 from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
 from wgr.settings.qc import Qc
 
@@ -17,9 +17,7 @@ def qc(
     genotypes: GenotypeFiles = GenotypeFiles(),
     phenotypes: TraitFiles = TraitFiles(),
     settings: Qc = Qc(),
-    check_relatives: Annotated[
-        bool, Parameter(group=heading("Quality control"), negative=())
-    ] = False,
+    check_relatives: Annotated[Flag, Parameter(group=heading("Quality control"))] = False,
     job: Job = Job(),
 ) -> None:
     """Filter samples and variants. Give the results to --keep, --extract and --covar.

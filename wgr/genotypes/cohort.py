@@ -18,6 +18,7 @@ from wgr.runtime.threads import parallel_map, slices
 
 Result = TypeVar("Result")
 
+VARIANT_COLUMNS = ["chromosome", "position", "id", "effect_allele", "other_allele"]
 _BATCH_BYTES = 2**23
 _MAX_BATCH = 8192
 

@@ -1,7 +1,6 @@
 """Decide whether a column of people's values holds numbers or labels, and what is missing."""
 
 import re
-from typing import Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -9,8 +8,7 @@ import pandas as pd
 
 from wgr.io.tables import cell_error, is_missing, parse_numbers
 from wgr.runtime.arrays import Array, Floats
-
-MinusNine = Literal["missing", "value"] | None
+from wgr.settings.base import MinusNine
 
 _NEAR_MINUS_NINE = 3
 _TYPING_SAMPLE = 2000

@@ -8,11 +8,12 @@ from typing import Self
 
 import pandas as pd
 
-from wgr.io.columns import MinusNine, label_column, looks_numeric, typed_column
+from wgr.io.columns import label_column, looks_numeric, typed_column
 from wgr.io.ids import count_matches
 from wgr.io.layout import Layout, read_layout
 from wgr.io.tables import MISSING, read_text_table
 from wgr.runtime.errors import InputError
+from wgr.settings.base import MinusNine
 
 _INDIVIDUAL = ("iid", "eid", "f.eid", "participant.eid", "id_2")
 _PERHAPS_INDIVIDUAL = ("id", "sample", "individual", "sample_id", "sample.id", "sampleid")

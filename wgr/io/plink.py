@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wgr.genotypes.bed import MAGIC, Bed, decode, encode
-from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.cohort import VARIANT_COLUMNS, Cohort
 from wgr.io.filesets import find_filesets
 from wgr.io.layout import Layout
 from wgr.io.tables import cell_error, parse_numbers, read_text_table
@@ -19,7 +19,6 @@ from wgr.runtime.threads import slices
 
 FAM_COLUMNS = ("FID", "IID", "father", "mother", "sex", "phenotype")
 BIM_COLUMNS = ("chromosome", "id", "cm", "position", "effect_allele", "other_allele")
-VARIANT_COLUMNS = ["chromosome", "position", "id", "effect_allele", "other_allele"]
 _DEFAULTS = {"father": "0", "mother": "0", "sex": "0", "phenotype": "-9", "cm": "0"}
 _PROBED_VARIANTS = 256
 _SEXES = {"1": 1, "2": 2, "M": 1, "F": 2, "m": 1, "f": 2}

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.cohort import VARIANT_COLUMNS, Cohort
 from wgr.prediction.alleles import ANY, UNSEEN, Codes, count_earlier, pair_codes
 from wgr.runtime.arrays import Flags, Integers
-
-VARIANT_COLUMNS = ["chromosome", "position", "id", "effect_allele", "other_allele"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.cohort import VARIANT_COLUMNS, Cohort
 from wgr.prediction.alleles import count_earlier
-from wgr.prediction.matching import VARIANT_COLUMNS, Matches, identify_variants, match_variants
+from wgr.prediction.matching import Matches, identify_variants, match_variants
 from wgr.prediction.sums import Additive, additive_sums, expected_weights, genotype_sums
 from wgr.runtime.arrays import Flags, Floats
 from wgr.runtime.errors import InputError

@@ -11,8 +11,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from wgr import __version__
+from wgr.genotypes.cohort import VARIANT_COLUMNS
 from wgr.io.write import write_json
-from wgr.prediction.matching import VARIANT_COLUMNS
 from wgr.regression.covariates import Encoding
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wgr.forecast.curves import CURVE_NAMES
-from wgr.forecast.fitting import VALIDATED_REACH
+from wgr.forecast.fitting import UNDETERMINED, VALIDATED_REACH
 from wgr.report.projections import label_sizes
 from wgr.report.style import COLOURS, GREY, literal, new_figure
 
@@ -121,7 +121,7 @@ def _draw_points(axes: Axes, points: pd.DataFrame, colour: str, label: str) -> N
 
 def _draw_forecast(axes: Axes, rows: pd.DataFrame, colour: str, label: str = "") -> None:
     """Solid over the measured sizes and dashed beyond; an undetermined forecast is left out."""
-    rows = rows[rows["status"] != "undetermined"]
+    rows = rows[rows["status"] != UNDETERMINED]
     measured = int((rows["status"] == "fitted").sum())
     axes.fill_between(rows["n"], rows["low"], rows["high"], color=colour, alpha=0.15, lw=0)
     inside, beyond = rows.iloc[:measured], rows.iloc[measured - 1 :]

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from wgr import __version__
+from wgr.io.write import write_table
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def save_plot(plot: Plot, folder: Path) -> bytes:
     plot.figure.set_layout_engine("none")  # Laying it out again would double the time.
     plot.figure.savefig(folder / f"{plot.name}.pdf", dpi=150, metadata={"CreationDate": None})
     if plot.data is not None:
-        plot.data.to_csv(folder / f"{plot.name}.tsv", sep="\t", index=False, na_rep="NA")
+        write_table(plot.data, folder / f"{plot.name}.tsv")
     return (folder / f"{plot.name}.png").read_bytes()
 
 

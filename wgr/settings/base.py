@@ -1,12 +1,13 @@
 """The base of all settings, and the kinds of value that several share."""
 
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from wgr.runtime.errors import InputError
+from wgr.runtime.memory import parse_size
 
 
 def _split_commas(value: Any) -> Any:
@@ -15,12 +16,23 @@ def _split_commas(value: Any) -> Any:
     return [p.strip() if isinstance(p, str) else p for own in parts for p in own if p != ""]
 
 
+def _check_size(text: str) -> str:
+    parse_size(text)
+    return text
+
+
 CommaSeparated = BeforeValidator(_split_commas)
 """Lets a list be written `a,b`, as well as by repeating its option or as a TOML array."""
 Names = Annotated[tuple[str, ...], CommaSeparated]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(gt=0, lt=1)]
+Portion = Annotated[float, Field(gt=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Flag = Annotated[bool, Parameter(negative=())]
+"""Off unless it is given, so it has no `--no-` form."""
+MinusNine = Literal["missing", "value"] | None
+MemorySize = Annotated[str, AfterValidator(_check_size)]
 
 
 _FIRST_GROUPS, _LAST_GROUPS = (

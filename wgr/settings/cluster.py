@@ -7,8 +7,7 @@ from cyclopts import Parameter
 from pydantic import field_validator, model_validator
 
 from wgr.runtime.errors import InputError
-from wgr.runtime.memory import parse_size
-from wgr.settings.base import Count, Settings, heading
+from wgr.settings.base import Count, MemorySize, Settings, heading
 
 
 @Parameter(group=heading("Cluster"))
@@ -25,7 +24,7 @@ class Cluster(Settings):
     """The account to charge."""
     slurm_cores: Count = 4
     """Cores of each job."""
-    slurm_memory: str = "16G"
+    slurm_memory: MemorySize = "16G"
     """Memory of each job."""
     slurm_walltime: str = "04:00:00"
     """Time limit of each job. One that ends early is replaced."""
@@ -36,12 +35,6 @@ class Cluster(Settings):
         """SLURM's directives cannot be quoted reliably, so nothing that needs it gets in."""
         if text is not None and not re.fullmatch(r"\w[\w.,:@+/-]*", text):
             raise InputError(f"{text!r} is not a name. Use letters, digits and _ . , : @ + / -.")
-        return text
-
-    @field_validator("slurm_memory")
-    @classmethod
-    def _is_a_size(cls, text: str) -> str:
-        parse_size(text)
         return text
 
     @field_validator("slurm_walltime")

@@ -5,20 +5,18 @@ from typing import Annotated, Literal, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import CommaSeparated, Settings, Share, heading
-
-Variance = Annotated[float, Field(ge=0, le=1)]
+from wgr.settings.base import CommaSeparated, Fraction, Settings, Share, heading
 
 
 @Parameter(group=heading("Learning curve"))
 class CurveSettings(Settings):
     design: Literal["fixed", "reselect"] = "reselect"
     """For a table with no design column: whether one set of variants served every size."""
-    h2: Variance | None = None
+    h2: Fraction | None = None
     """The heritability that anchors the forecast, on the scale of the table's R2."""
-    h2_low: Variance | None = None
+    h2_low: Fraction | None = None
     """The lower end of its 95% interval."""
-    h2_high: Variance | None = None
+    h2_high: Fraction | None = None
     """The upper end of its 95% interval."""
     at: Annotated[tuple[Annotated[float, Field(ge=1)], ...], CommaSeparated] = ()
     """Sample sizes at which to forecast R2."""

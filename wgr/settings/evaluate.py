@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 from pydantic import Field
 
-from wgr.settings.base import CommaSeparated, Names, Settings, Share, heading
+from wgr.settings.base import CommaSeparated, Flag, Names, Settings, Share, heading
 
 
 @Parameter(group=heading("Evaluation"))
@@ -14,7 +14,7 @@ class Evaluating(Settings):
     """The scores to evaluate. Default: the genetic values, or failing those every column."""
     by: str | None = None
     """Also evaluate within each level of this column of the phenotype or covariate file."""
-    repeated: Annotated[bool, Parameter(negative=())] = False
+    repeated: Flag = False
     """A person may have several records."""
     prevalence: Share | None = None
     """The population's share of cases, for risks and liability R2. Default: the sample's."""

@@ -1,17 +1,15 @@
 """How single variants are tested."""
 
-from typing import Annotated
-
 from cyclopts import Parameter
 
-from wgr.settings.base import Settings, heading
+from wgr.settings.base import Flag, Settings, heading
 
 
 @Parameter(group=heading("Association"))
 class Association(Settings):
-    allelic: Annotated[bool, Parameter(negative=())] = False
+    allelic: Flag = False
     """Compare allele counts in cases and controls, without covariates."""
-    repeated: Annotated[bool, Parameter(negative=())] = False
+    repeated: Flag = False
     """Allow several records a sample, and give each sample a random effect."""
     weights: str | None = None
     """Column of record weights, inversely proportional to the residual variance."""

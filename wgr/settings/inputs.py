@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from wgr.runtime.memory import parse_size
-from wgr.settings.base import Count, Names, Settings, heading
+from wgr.settings.base import Count, Flag, MemorySize, MinusNine, Names, Settings, heading
 
 
 @Parameter(group=heading("Genotypes"))
@@ -38,7 +37,7 @@ class TraitFiles(Settings):
     """Covariates, separated by commas; PC1-PC10 is a run of columns. Default: all of --covar."""
     categorical: Names = ()
     """Covariates whose numbers are labels, such as a batch or a centre."""
-    minus_nine: Literal["missing", "value"] | None = None
+    minus_nine: MinusNine = None
     """What -9 means. Default: missing, but stop if other values lie near it."""
 
 
@@ -46,18 +45,11 @@ class TraitFiles(Settings):
 class Job(Settings):
     out: Path = Path("out")
     """Folder for the results."""
-    overwrite: Annotated[bool, Parameter(negative=())] = False
+    overwrite: Flag = False
     """Replace results that came from other inputs."""
     seed: Annotated[int, Field(ge=0)] = 0
     """Fixes every random choice."""
     threads: Count | None = None
     """Default: every core this process may use."""
-    memory: str | None = None
+    memory: MemorySize | None = None
     """Memory limit, such as 8G. Default: what the machine or container allows."""
-
-    @field_validator("memory")
-    @classmethod
-    def _is_a_size(cls, text: str | None) -> str | None:
-        if text is not None:
-            parse_size(text)
-        return text

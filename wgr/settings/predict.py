@@ -1,12 +1,10 @@
 """Settings of `wgr predict`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
 
 from cyclopts import Parameter
-from pydantic import Field
 
-from wgr.settings.base import Settings, heading
+from wgr.settings.base import Fraction, MinusNine, Portion, Settings, heading
 
 
 @Parameter(group=heading("Scores"))
@@ -21,13 +19,13 @@ class ScoreFiles(Settings):
     """Table of the models' covariates. Default: the phenotype file."""
     pheno: Path | None = None
     """Table of phenotypes, read only for the models' covariates."""
-    minus_nine: Literal["missing", "value"] | None = None
+    minus_nine: MinusNine = None
     """What -9 means in a covariate. Default: missing, but stop if other values lie near it."""
 
 
 @Parameter(group=heading("Scores"))
 class Scoring(Settings):
-    min_match: Annotated[float, Field(ge=0, le=1)] = 0.5
+    min_match: Fraction = 0.5
     """Stop unless this share of a score's variants, and of its weight, is in the cohort."""
-    p_threshold: Annotated[float, Field(gt=0, le=1)] | None = None
+    p_threshold: Portion | None = None
     """Use only the variants of summary statistics whose p-value is at most this."""

@@ -7,18 +7,25 @@ from typing import Annotated, ClassVar, Literal, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import CommaSeparated, Positive, Settings, Share, heading
+from wgr.settings.base import (
+    CommaSeparated,
+    Flag,
+    Fraction,
+    Portion,
+    Positive,
+    Settings,
+    Share,
+    heading,
+)
 
 Size = Annotated[float, Field(ge=1, allow_inf_nan=True)]
 """A number of samples; `inf` gives the limit."""
 Many = Annotated[float, Field(ge=1)]
-Portion = Annotated[float, Field(gt=0, le=1)]
 NullFraction = Annotated[float, Field(ge=0, lt=1)]
 Correlation = Annotated[float, Field(ge=-1, le=1)]
 Portions = Annotated[tuple[Portion, ...], CommaSeparated]
 Shares = Annotated[tuple[Share, ...], CommaSeparated]
 Positives = Annotated[tuple[Positive, ...], CommaSeparated]
-Switch = Annotated[bool, Parameter(negative=())]
 
 
 def _option(name: str) -> str:
@@ -31,7 +38,7 @@ class Printing(Settings):
     """Print one JSON object."""
     out: Path | None = None
     """Also write the results, a table over sample sizes and its plot to this folder."""
-    overwrite: Switch = False
+    overwrite: Flag = False
     """Replace results that came from other inputs."""
 
 
@@ -122,7 +129,7 @@ class ScoreSettings(CaseControlSettings):
     """Keep only markers with larger p-values."""
     covariance: Correlation | None = None
     """The genetic covariance of the training and target traits, if they differ."""
-    fit_covariance: Switch = False
+    fit_covariance: Flag = False
     """Fit that covariance to --observed too."""
     prevalence: Share | None = None
     """Makes the trait a disease. With --n, training is a sample of the population."""
@@ -132,7 +139,7 @@ class ScoreSettings(CaseControlSettings):
     """The variance that an environmental score explains."""
     env_auc: Annotated[float, Field(gt=0.5, lt=1)] | None = None
     """Or that score's AUC."""
-    env_h2: Annotated[float, Field(ge=0, le=1)] = 0.0
+    env_h2: Fraction = 0.0
     """The environmental score's own heritability from these markers."""
     rho: Correlation = 0.0
     """Its genetic correlation with the trait."""
@@ -188,7 +195,7 @@ class MixtureSettings(CaseControlSettings):
     """And its controls."""
     discovery_alpha: Share = 5e-8
     """Its significance level."""
-    replicated: Switch = False
+    replicated: Flag = False
     """The discoveries' effects come from other samples, so carry no winner's curse."""
     trait_sd: Positive = 1.0
     """The trait's SD, in the units of the discoveries' beta."""

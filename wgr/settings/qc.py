@@ -6,9 +6,8 @@ from typing import Annotated, Literal, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import Positive, Settings, Share, heading
+from wgr.settings.base import Flag, Fraction, Positive, Settings, Share, heading
 
-MissingShare = Annotated[float, Field(ge=0, le=1)]
 TransformName = Literal["log", "rank-normal"]
 
 
@@ -16,17 +15,17 @@ TransformName = Literal["log", "rank-normal"]
 class Qc(Settings):
     maf: Annotated[float, Field(ge=0, le=0.5)] | None = None
     """Drop variants with a lower minor allele frequency."""
-    geno: MissingShare | None = None
+    geno: Fraction | None = None
     """Drop variants with a larger share of missing calls."""
     hwe: Share | None = None
     """Drop autosomal variants with a lower Hardy-Weinberg exact p-value."""
-    mind: MissingShare | None = None
+    mind: Fraction | None = None
     """Drop samples with a larger share of missing calls."""
     trait_min: float | None = None
     """Drop samples with a lower value of the trait."""
     trait_max: float | None = None
     """Drop samples with a higher value of the trait."""
-    check_sex: Annotated[bool, Parameter(negative=())] = False
+    check_sex: Flag = False
     """Drop samples whose X chromosome contradicts the sex in the fam file."""
     x_chromosome: str = "X"
     """The X chromosome's label, such as 23 in human data."""
@@ -40,7 +39,7 @@ class Qc(Settings):
     """Number of principal components to compute as covariates."""
     transform: TransformName | None = None
     """Transform a quantitative trait."""
-    confirm_loss: Annotated[bool, Parameter(negative=())] = False
+    confirm_loss: Flag = False
     """Go on even if a filter removes over half the samples or variants."""
 
     @property

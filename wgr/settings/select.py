@@ -1,19 +1,19 @@
 """Which variants go into a model."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from cyclopts import Parameter
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from wgr.settings.base import Count, Positive, Settings, Share, heading
+from wgr.settings.base import Count, Portion, Positive, Settings, Share, heading
 
 Strategy = Literal["top-p", "top-p-LD1", "top-p-LD2"]
 
 
 @Parameter(group=heading("Linkage disequilibrium"))
 class Ld(Settings):
-    ld_r2: Annotated[float, Field(gt=0, le=1)] = 0.8
+    ld_r2: Portion = 0.8
     """Variants with at least this r2 share an LD block."""
     ld_window_kb: Positive = 250
     """Compare only variants at most this far apart."""
@@ -23,7 +23,7 @@ class Ld(Settings):
 class Select(Settings):
     top: Count | None = None
     """Keep this many variants, those with the smallest p-values."""
-    max_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    max_p: Portion | None = None
     """Keep only variants with a p-value at most this."""
     strategy: Strategy = "top-p"
     """LD1 and LD2 take at most one or two variants from each LD block."""

@@ -6,9 +6,7 @@ from typing import Annotated, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import Count, Settings, Share, heading
-
-Fraction = Annotated[float, Field(ge=0, le=1)]
+from wgr.settings.base import Count, Fraction, Portion, Settings, Share, heading
 
 
 @Parameter(group=heading("Simulation"))
@@ -19,7 +17,7 @@ class Scenario(Settings):
     """Number of variants, 5 kb apart on average."""
     h2: Fraction = 0.5
     """Heritability: of the trait less its covariates, or of liability."""
-    causal: Annotated[float, Field(gt=0, le=1)] = 0.05
+    causal: Portion = 0.05
     """Share of variants with an effect; 1 is the infinitesimal model."""
     missing: Annotated[float, Field(ge=0, lt=1)] = 0.004
     """Share of calls that are missing."""

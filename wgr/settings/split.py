@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from cyclopts import Parameter
 from pydantic import Field, model_validator
 
-from wgr.settings.base import Positive, Settings, heading
+from wgr.settings.base import Flag, Positive, Settings, heading
 
 
 @Parameter(group=heading("Split"))
@@ -17,7 +17,7 @@ class Split(Settings):
     """Number of folds. Default: 5, or one 80/10/10 split from 10,000 samples on."""
     fold_column: str | None = None
     """Column that gives each sample's fold."""
-    leave_one_out: Annotated[bool, Parameter(negative=())] = False
+    leave_one_out: Flag = False
     """Hold out each person, or each --group, in turn."""
     test_size: Positive | None = None
     """Make one split with this many test samples; below 1, this share of them."""

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wgr.genotypes.bed import MAGIC, encode
+from wgr.genotypes.cohort import VARIANT_COLUMNS
 from wgr.io.filesets import FOREIGN_SUFFIXES
 from wgr.io.foreign.bgen import open_bgen
 from wgr.io.foreign.pgen import open_pgen
@@ -19,7 +20,6 @@ from wgr.io.foreign.vcf import open_vcf
 from wgr.io.plink import (
     BIM_COLUMNS,
     FAM_COLUMNS,
-    VARIANT_COLUMNS,
     format_rows,
     require_same_samples,
 )

@@ -48,6 +48,7 @@ def genetic(path, **options):
         ["#CHROM POS ID REF ALT A1 BETA P", "1 10 . A G A 0.5 0.1"],
         ["CHROM GENPOS ID ALLELE0 ALLELE1 BETA LOG10P", "1 10 . G A 0.5 1"],
         ["SNP CHR BP GENPOS ALLELE1 ALLELE0 BETA P_BOLT_LMM", ". 1 10 20 A G 0.5 0.1"],
+        ["SNP A1 A2 freq b se p N", "rs1 A G 0.5 0.5 1 0.1 100"],
         ["MarkerID Allele1 Allele2 AC_Allele2 BETA p.value", "rs1 G A 3 0.5 0.1"],
         ["MarkerName Allele1 Allele2 Effect P-value", "rs1 a g 0.5 0.1"],
     ],
@@ -119,6 +120,50 @@ def test_a_score_without_frequencies_takes_the_reference_or_says_it_took_the_coh
     assert "--read-freq" not in caplog.text
     assert genetic(path)[3] == pytest.approx(1)
     assert "--read-freq" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["rs1 A 0.5", "Total  0.5"],
+        ["rsID effect_allele effect_weight", "rs1 A 0.5", "Total - 0.5", "Mean  0.5"],
+        ["CHR BP A1 A2 BETA P", "1 10 A G 0.5 0.1", " 10   0.5 1.7"],
+    ],
+)
+def test_totals_below_the_variants_are_named_and_are_not_variants(file, lines, caplog):
+    (score,) = read_scores(file(*lines)).values()
+    assert score["effect"].tolist() == [0.5]
+    assert "which are not variants" in caplog.text
+
+
+def test_a_variant_without_an_allele_is_still_counted_as_lost(file):
+    result = predict(COHORT, file("SNP A1 BETA", "rs2  1", "rs1 A 3"))
+    assert result.unmatched["id"].tolist() == ["rs2"]
+
+
+def test_a_mistyped_test_is_counted_as_a_lost_variant_and_a_covariate_is_not(file, caplog):
+    lines = ["SNP A1 TEST BETA", "rs1 A ADD 1", "rs1 A age 2"]
+    assert len(read_sumstats(file(*lines))) == 1
+    assert "no additive" not in caplog.text
+    assert len(read_sumstats(file(*lines, "rs2 A ADD. 3", "rs2 A age 4"))) == 1
+    assert "skipped 1 variants that have no additive (ADD) test; line 4 has 'ADD.'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["CHR SNP BP A1 TEST NMISS BETA STAT P", "1 rs1 10 A ADD 9 0.5 2 0.01"],
+        ["#CHROM POS ID REF ALT A1 TEST BETA SE P", "1 10 rs1 A G A ADD 0.5 0.2 0.01"],
+        ["CHROM GENPOS ID ALLELE0 ALLELE1 TEST BETA LOG10P", "1 10 rs1 G A ADD 0.5 2"],
+        ["SNP ALLELE1 ALLELE0 P_LINREG BETA P_BOLT_LMM", "rs1 A G 0.3 0.5 0.01"],
+        ["chromosome base_pair_location effect_allele beta p_value", "1 10 A 0.5 0.01"],
+        ["SNP A1 A2 freq b se p N", "rs1 A G 0.4 0.5 0.2 0.01 9"],
+    ],
+    ids=["PLINK 1.9", "PLINK 2", "regenie", "BOLT-LMM", "GWAS-SSF", "COJO"],
+)
+def test_each_programs_allele_and_p_value_are_found_by_name(file, lines):
+    row = read_sumstats(file(*lines)).iloc[0]
+    assert row[["effect_allele", "effect", "neg_log_10_p_value"]].tolist() == ["A", 0.5, 2]
 
 
 def test_p_values_below_the_smallest_float_keep_their_order(file):

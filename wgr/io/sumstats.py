@@ -1,11 +1,12 @@
 """Summary statistics of PLINK, regenie, BOLT-LMM, GWAS-SSF, COJO, METAL, SAIGE and wgr."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from wgr.io.text import some
+from wgr.io.text import shorten, some
 from wgr.io.variant_columns import (
     Spellings,
     numbers,
@@ -32,6 +33,8 @@ STATISTICS: Spellings = {
 }
 _ADDITIVE_TESTS = ["ADD", "ADD-CONDTL", "ADD-WGR-LR", "ADD-WGR-FIRTH", "ADD-WGR-SPA"]
 _FAILED = ["inf", "-inf", "Inf", "-Inf", "-nan"]
+
+log = logging.getLogger(__name__)
 
 
 def read_sumstats(path: str | Path) -> pd.DataFrame:
@@ -80,7 +83,29 @@ def _one_test_a_variant(table: pd.DataFrame, names: dict[str, str], path: object
     tests = table[names["test"]]
     if not (additive := tests.str.upper().isin(_ADDITIVE_TESTS)).any():
         raise InputError(f"{path} has no additive (ADD) test, only {some(tests.unique())}.")
+    if not additive.all():
+        _count_other_tests(table, names, additive, path)
     return table[additive].copy()
+
+
+def _count_other_tests(
+    table: pd.DataFrame, names: dict[str, str], additive: pd.Series, path: object
+) -> None:
+    """A covariate's row repeats a variant that has an additive test. Any other row loses one."""
+    tests = table[names["test"]][~additive]
+    log.info(
+        "%s: skipped %s rows of other tests (%s).", path, f"{len(tests):,}", some(tests.unique())
+    )
+    keys = [names[ours] for ours in ("id", "spare_id", "chromosome", "position") if ours in names]
+    seen = pd.concat([table.loc[additive, keys], table.loc[~additive, keys]]).duplicated()
+    if len(lost := tests[~seen.loc[tests.index]]):
+        log.warning(
+            "%s: skipped %s variants that have no additive (ADD) test; line %d has %s.",
+            path,
+            f"{len(lost):,}",
+            lost.index[0],
+            shorten(lost.iloc[0]),
+        )
 
 
 def _significance(table: pd.DataFrame, names: dict[str, str], effects: Floats) -> Floats:

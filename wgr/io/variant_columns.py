@@ -1,7 +1,10 @@
 """The columns that name a variant, in every spelling that weights and statistics come in."""
 
+import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +39,10 @@ SPELLINGS: Spellings = {
     ),
 }
 _HEADER_MARKS = frozenset((*SPELLINGS["id"], *SPELLINGS["effect_allele"], *SPELLINGS["chromosome"]))
+_TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
+_LONGEST_FOOTER = 10
+
+log = logging.getLogger(__name__)
 
 
 def open_variant_table(path: str | Path) -> Layout:
@@ -62,10 +69,26 @@ def read_columns(layout: Layout, spellings: Spellings) -> tuple[pd.DataFrame, di
             f"{layout.path} does not say which variants it lists. It needs a column such as rsid "
             f"or ID, or chromosome and position, and has {some(layout.names, 12)}."
         )
-    table = read_text_table(layout, list(dict.fromkeys(names.values())))
+    table = _without_footer(read_text_table(layout, list(dict.fromkeys(names.values()))), names)
     if table.empty:
         raise InputError(f"{layout.path} lists no variants.")
     return table, names
+
+
+def _without_footer(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    """Drop the totals and notes below the last variant: they have no allele, or say Total."""
+    alleles = [names[ours] for ours in ("effect_allele", "other_allele") if ours in names]
+
+    def is_footer(row: pd.Series) -> bool:
+        return not any(row[alleles]) or any(map(_TOTAL.fullmatch, row))
+
+    last = table.tail(_LONGEST_FOOTER)
+    size = sum(1 for _ in takewhile(is_footer, (row for _, row in last[::-1].iterrows())))
+    if not size:
+        return table
+    path, line = table.attrs["path"], table.index[-size]
+    log.warning("%s: skipped %d rows from line %d on, which are not variants.", path, size, line)
+    return table.iloc[:-size].copy()
 
 
 def parse_variants(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:

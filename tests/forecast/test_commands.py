@@ -102,6 +102,12 @@ def test_curve_fits_each_series_of_a_points_table(tmp_path):
     assert "<b>" not in (tmp_path / "o/report.html").read_text(encoding="utf-8")
 
 
+def test_points_are_read_below_a_row_of_group_names_and_in_any_case(tmp_path, capsys):
+    (tmp_path / "p.csv").write_text("Study,Size,Result\nDesign,N,R2\nFixed,100,.1\nfixed,400,.2\n")
+    assert main(["curve", "--points", str(tmp_path / "p.csv"), "--out", str(tmp_path / "o")]) == 0
+    assert "Doubling to 800, with the same variants" in capsys.readouterr().out
+
+
 def test_curve_of_a_disease_gives_the_auc_of_simulated_people():
     rng = np.random.default_rng(0)
     score = rng.normal(0, np.sqrt(0.2), 400_000)

@@ -172,6 +172,7 @@ def test_a_stray_cell_is_named_and_never_retypes_its_column(save, stray):
     [
         ("IID y\nx 1\nz 2\n", {}, "It has 'x', 'z'; the cohort has '007', '7'"),
         (CLEAN + "f\t7\t8\t31\n", {"trait": "y"}, "'7' more than once, with y = -2.25 and 8"),
+        (CLEAN + "f\t7\t8\t31\n", {"trait": "y"}, "--repeated"),
         (CLEAN, {"trait": "ages"}, "no column 'ages'. The closest are 'age'"),
         (CLEAN, {}, r"\('y', 'age'\). Choose one with --trait"),
         (CLEAN, {"trait": "iid"}, "holds the ids"),

@@ -64,6 +64,21 @@ def test_evaluate_reports_on_predictions_without_naming_anyone(study, tmp_path, 
     assert "<b>y" not in page
 
 
+def test_the_columns_of_predictions_are_known_in_any_case(study, tmp_path):
+    study.assign(genetic_low=0).rename(columns=str.upper).to_csv("loud.csv", index=False)
+    assert wgr("evaluate --predictions loud.csv --pheno pheno.tsv --trait <b>y --out e") == 0
+    scores = json.loads((tmp_path / "e/summary.json").read_text())["scores"]
+    assert {name: list(own) for name, own in scores.items()} == {
+        "GENETIC": ["score_alone", "as_predicted"]
+    }
+
+
+def test_predictions_without_rows_are_named(study, tmp_path, capsys):
+    (tmp_path / "bare.tsv").write_text("IID\tscore\n")
+    assert wgr("evaluate --predictions bare.tsv --pheno pheno.tsv --trait ill") == 2
+    assert "bare.tsv has no rows" in capsys.readouterr().err
+
+
 def test_two_predictions_for_one_person_are_refused(study, tmp_path, capsys):
     (tmp_path / "twice.tsv").write_text("IID\tscore\nperson1\t1\nperson1\t2\n")
     assert wgr("evaluate --predictions twice.tsv --pheno pheno.tsv --trait ill") == 2

@@ -138,9 +138,11 @@ def curve(points: pd.DataFrame, *, seed: int = 0, **settings: Any) -> LearningCu
 
 
 def _tidy(table: pd.DataFrame, design: str) -> pd.DataFrame:
-    if "design" in table and (wrong := ~table["design"].isin(["fixed", "reselect"])).any():
-        raise cell_error(table, "design", int(wrong.argmax()), "must be fixed or reselect.")
-    labels = {name: table.get(name, design if name == "design" else "") for name in SERIES_COLUMNS}
+    labels = {name: table.get(name, "") for name in SERIES_COLUMNS} | {"design": design}
+    if "design" in table:
+        labels["design"] = designs = table["design"].str.lower()
+        if (wrong := ~designs.isin(["fixed", "reselect"])).any():
+            raise cell_error(table, "design", int(wrong.argmax()), "must be fixed or reselect.")
     numbers = {"n": numbers_within(table, "n", low=1), "r2": numbers_within(table, "r2", high=1)}
     return pd.DataFrame(labels | numbers, index=table.index).replace("NA", "")
 

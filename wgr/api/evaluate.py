@@ -1,7 +1,6 @@
 """Measure the accuracy of predictions."""
 
 import logging
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -158,21 +157,25 @@ def _as_table(predictions: Any, y: Any) -> pd.DataFrame:
 
 
 def choose_columns(header: list[str], chosen: tuple[str, ...]) -> Columns:
-    """For each score, the column that holds each field of `Predictions`."""
+    """For each score, the column that holds each field of `Predictions`, named in any case."""
     available = [name for name in header if name not in ("FID", "IID")]
-    if absent := [name for name in chosen if name not in available]:
+
+    def find(name: str) -> str | None:
+        alike = [own for own in available if own.lower() == name.lower()]
+        return name if name in alike else next(iter(alike), None)
+
+    if absent := [name for name in chosen if find(name) is None]:
         raise InputError(f"The predictions have no column {absent[0]}, only {available}.")
-    names = (
-        chosen or [name for name in available if re.fullmatch("genetic(:.*)?", name)] or available
-    )
+    genetic = [name for name in available if name.partition(":")[0].lower() == "genetic"]
+    names = [find(name) or name for name in chosen] or genetic or available
     if not 0 < len(names) <= _MOST_SCORES:
         raise InputError(f"There are {len(names):,} scores. Give from 1 to {_MOST_SCORES}.")
     columns = {}
     for name in names:
         kind, colon, label = name.partition(":")
-        fields = ("predicted", "probability") if kind in ("genetic", "predicted") else ()
-        own = {field: field + colon + label for field in fields if field + colon + label in header}
-        columns[label if kind == "genetic" and label else name] = {"score": name, **own}
+        fields = ("predicted", "probability") if kind.lower() in ("genetic", "predicted") else ()
+        own = {field: found for field in fields if (found := find(field + colon + label))}
+        columns[label if name in genetic and label else name] = {"score": name, **own}
     return columns
 
 

@@ -28,6 +28,7 @@ def curve(
     from wgr.io.tables import read_text_table
 
     with running("curve", job, points, settings) as output:
-        result = fit_curves(read_text_table(points), seed=job.seed, **dict(settings))
+        table = read_text_table(points, marks={"n", "r2", "r²"})
+        result = fit_curves(table, seed=job.seed, **dict(settings))
         result.write(output.staging)
     print(result)

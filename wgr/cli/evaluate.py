@@ -37,6 +37,8 @@ def evaluate(
         chosen = api.choose_columns(file.columns, settings.columns).values()
         names = list(dict.fromkeys(name for own in chosen for name in own.values()))
         text = file.read(names).drop_duplicates()
+        if text.empty:
+            raise InputError(f"{predictions} has no rows.")
         if (again := text.duplicated(file.ids).to_numpy()).any():
             problem = "comes again with other values. Give one row a person."
             raise cell_error(text, "IID", int(again.argmax()), problem)

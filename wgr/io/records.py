@@ -13,6 +13,8 @@ from wgr.io.trait import Trait
 from wgr.runtime.arrays import Array, Integers
 from wgr.runtime.errors import InputError
 
+_REPEATED = "Keep one row a sample, or fit repeated measures with --repeated."
+
 log = logging.getLogger(__name__)
 
 
@@ -30,7 +32,7 @@ class Records:
         found = rows >= 0
         return cls(str(source), rows[found], {name: v[found] for name, v in columns.items()})
 
-    def one_per_sample(self, samples: pd.DataFrame) -> Self:
+    def one_per_sample(self, samples: pd.DataFrame, advice: str = _REPEATED) -> Self:
         """Drop exact copies of a record, and refuse a sample whose records differ."""
         _, firsts, owners = np.unique(self.rows, return_index=True, return_inverse=True)
         if len(firsts) == len(self.rows):
@@ -42,8 +44,7 @@ class Records:
                 at = differs.argmax()
                 raise InputError(
                     f"{self.source} has the id {shorten(samples['IID'].iloc[self.rows[at]])} more "
-                    f"than once, with {name} = {first[at]} and {values[at]}. Keep one row a "
-                    "sample, or fit a repeated-measures model."
+                    f"than once, with {name} = {first[at]} and {values[at]}. {advice}"
                 )
         log.info("%s: %d copies of rows are ignored.", self.source, len(self.rows) - len(firsts))
         kept = {name: values[firsts] for name, values in self.columns.items()}
@@ -51,7 +52,7 @@ class Records:
 
     def at(self, rows: Integers, samples: pd.DataFrame) -> dict[str, Array]:
         """Each column's values for these cohort rows; NaN for a sample without a record."""
-        own = self.one_per_sample(samples)
+        own = self.one_per_sample(samples, "Keep one row a sample.")
         places = np.full(len(samples), -1)
         places[own.rows] = np.arange(len(own.rows))
         return {name: np.append(v, np.nan)[places[rows]] for name, v in own.columns.items()}

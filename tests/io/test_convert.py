@@ -123,5 +123,6 @@ def test_pgen_dosages(tmp_path, save):
 
 def test_a_missing_extra_is_answered_with_its_install_command(save, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "cyvcf2", None)
-    with pytest.raises(InputError, match=r"pip install 'wgr\[vcf\]'"):
+    with pytest.raises(InputError, match=r"-m pip install 'wgr\[vcf\]'") as refusal:
         convert(save("", "x.vcf"), tmp_path / "out")
+    assert sys.executable in str(refusal.value)

@@ -2,9 +2,11 @@
 
 from importlib.util import find_spec
 
+from wgr.io.extras import install_advice
+
 if find_spec("sklearn") is None:
     raise ModuleNotFoundError(
-        "wgr.sklearn needs scikit-learn. Install it with: pip install 'wgr[sklearn]'",
+        f"wgr.sklearn needs scikit-learn. {install_advice('sklearn')}",
         name="sklearn",
     )
 

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.stats import norm
 from support import random_copies
 
 from wgr import Cohort, InputError
+from wgr.io.scores import read_scores
 from wgr.prediction.matching import identify_variants
 from wgr.prediction.model import Model
 from wgr.regression.covariates import Encoding
@@ -109,6 +112,29 @@ def test_a_saved_model_of_some_variants_scores_its_own_fileset_exactly(variants,
     for column in model.effects:
         assert loaded.effects[column].tolist() == model.effects[column].tolist()
     assert genetic(loaded, cohort) == by_hand(model, cohort[:, ::-3])
+
+
+labels = st.text("aA01.#,;:\"'-é", min_size=1, max_size=4) | st.sampled_from(["NA", "nan"])
+finite = st.floats(allow_nan=False, allow_infinity=False)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(
+    st.text('y #=\t\r\n"<é', min_size=1, max_size=6),
+    st.lists(st.tuples(labels, labels, st.floats(0, 1), finite), min_size=1, max_size=4),
+)
+def test_any_names_and_numbers_survive_saving_and_add_no_row_to_the_export(
+    tmp_path_factory, trait, rows
+):
+    effects = pd.DataFrame(rows, columns=["id", "effect_allele", "frequency", "effect"])
+    effects = effects.assign(chromosome="1", position=range(1, len(rows) + 1), other_allele="G")
+    folder = tmp_path_factory.mktemp("model")
+    Model(trait, effects).write(folder)
+    loaded = Model.load(folder)
+    assert loaded.trait == trait
+    assert loaded.effects[list(effects)].to_dict("list") == effects.to_dict("list")
+    (export,) = read_scores(folder / "score.txt.gz").values()
+    assert export["effect"].tolist() == effects["effect"].tolist()
 
 
 def test_covariates_complete_the_linear_predictor_and_the_probability():

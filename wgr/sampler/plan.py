@@ -61,6 +61,8 @@ class Plan:
         return min(self.most, sweeps + length - (sweeps - self.least_burn_in) % length)
 
     def burn_in(self, sweeps: int) -> int:
-        """How many of this many sweeps to discard: a fifth, if that is more than the least."""
-        extra = 0 if self.sampling.iterations else max(0, sweeps // 5 - self.least_burn_in)
+        """How many of this many sweeps to discard: by default a fifth, or the least if more."""
+        if self.sampling.iterations or self.sampling.burn_in is not None:
+            return self.least_burn_in
+        extra = max(0, sweeps // 5 - self.least_burn_in)
         return self.least_burn_in + extra + -extra % self.batch_length(sweeps)

@@ -236,6 +236,8 @@ class StudyResult(CrossValidation):
         if not (headline := self._found.curves.headline):
             raise InputError("This study has no learning curves: its training set was not halved.")
         if kind == "fixed":
+            if "fixed" not in self._found.surface.design.designs:
+                raise InputError('This study has no fixed curves. Add "fixed" to designs.')
             return fixed_figure(self.points, self.forecast)
         return forecast_figure(self.points, self.forecast, headline._asdict())
 

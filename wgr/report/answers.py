@@ -9,6 +9,7 @@ from wgr.settings.grid import OUTSIDE, SCORE, SETS, STRATEGIES
 from wgr.settings.priors import PRIORS
 
 Summary = Mapping[str, Any]
+_FEW_CASES = 20
 _LABELS = {
     SCORE: "GWAS score",
     "count": "Allele count",
@@ -39,8 +40,15 @@ def cautions(summary: Summary) -> list[str]:
             f"{count:,} of {summary['n_fits']:,} fits stopped before their genetic values had "
             "converged, so they may understate the accuracy. Allow more iterations."
         )
-    elif summary.get("converged") is False:
+    if summary.get("model_converged") is False:
         found.append("The saved model's chains had not converged. Allow more iterations.")
+    cases = summary["n_test_cases"]
+    if cases is not None and min(cases, summary["n_test"] - cases) < _FEW_CASES:
+        found.append(
+            f"The test samples hold {cases:,} case(s) and {summary['n_test'] - cases:,} "
+            f"control(s). With under {_FEW_CASES} of either, R², AUC and their intervals are "
+            "unreliable."
+        )
     if not summary["accuracy"]["genotypes"]["low"] > 0:
         found.append(
             f"The {_modelled(summary)} do not measurably predict this trait in the test samples."
@@ -54,13 +62,22 @@ def answers(summary: Summary, forecast: Forecast | None) -> list[str]:
     if h2 := summary.get("h2"):
         sentences.append(
             f"The heritability of all {summary['n_variants']:,} variants is "
-            f"{with_interval(h2, 'mean')}."
+            f"{with_interval(h2, 'mean')}{_scale(summary)}."
         )
     sentences += [_choice(summary), *_verdict(summary)]
     if forecast:
         label = model_label(summary["forecast"]["model"])
         sentences.append(f"Learning curve of {label}: {' '.join(describe_forecast(forecast))}")
     return sentences
+
+
+def is_tuned(summary: Summary) -> bool:
+    """Whether any samples were there to choose among the cells."""
+    return bool(summary["n_folds"] > 1 or summary["n_tune"])
+
+
+def _scale(summary: Summary) -> str:
+    return " on the liability scale" * (summary["scale"] == "liability")
 
 
 def _adjusts_for_a_score(summary: Summary) -> bool:
@@ -76,8 +93,7 @@ def _accuracy(summary: Summary) -> str:
     folds = f" over {summary['n_folds']:,} folds" * (summary["n_folds"] > 1)
     sentence = (
         f"In {summary['n_test']:,} held-out samples{folds}, the {_modelled(summary)} predict "
-        f"{summary['trait']} with R² {with_interval(accuracy['genotypes'])}"
-        f"{' on the liability scale' * liability}"
+        f"{summary['trait']} with R² {with_interval(accuracy['genotypes'])}{_scale(summary)}"
     )
     if "covariates" in accuracy:
         scored = _adjusts_for_a_score(summary)
@@ -115,12 +131,21 @@ def _choice(summary: Summary) -> str:
     variants = "all the variants" if chosen["p"] == summary["n_variants"] else variants
     if chosen["strategy"] not in STRATEGIES:
         variants = f"the {chosen['p']:,} variants of the list {chosen['strategy']}"
+    elif chosen["strategy"] != "top-p" and chosen["p_used"] < chosen["p"]:
+        variants = f"all the variants that {chosen['strategy']} allows (about {chosen['p_used']:,})"
     sentence = f"The choice is {model_label(chosen['model'])} on {variants}"
     if "h2" in summary:
         sentence += f", refitted on all {summary['n_samples']:,} samples"
-    if chosen["rescaled_by"] != 1:
+    if chosen["rescaled_by"] == 0:
+        sentence += ", with its effects set to zero because they did not predict in tuning"
+    elif chosen["rescaled_by"] != 1:
         sentence += (
             f", with its effects multiplied by {chosen['rescaled_by']:.2f} to calibrate them"
+        )
+    if not is_tuned(summary):
+        sentence += (
+            ". With no tuning samples, that is simply the grid's first cell, and every model is "
+            "compared and drawn at its most variants"
         )
     return f"{sentence}."
 

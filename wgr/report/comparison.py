@@ -19,6 +19,7 @@ _HEADINGS = {
     "model": "Model",
     "strategy": "Strategy",
     "p": "Variants",
+    "p_used": "Used",
     "n": "Samples",
     "group": "Group",
     "r2": "R²",

@@ -65,7 +65,8 @@ def effect_blocks(effects: pd.DataFrame, windows: pd.DataFrame | None) -> list[B
     """The effects along the genome, their inclusion if the prior has a spike, and the largest."""
     columns = ["id", "chromosome", "position", "effect_allele", "frequency", "effect", "sd", "pip"]
     largest = effects.iloc[np.argsort(-_sizes(effects))[:_N_LARGEST]]
-    caption = "Each variant's posterior mean effect, per standard deviation of its genotype."
+    kind = "posterior mean effect" if "sd" in effects else "weight"
+    caption = f"Each variant's {kind}, per standard deviation of its genotype."
     blocks: list[Block] = [Plot("effects", caption, effects_figure(effects))]
     if windows is not None:
         caption = "The probability of an effect at each variant, and anywhere in each 1 Mb window."

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from wgr import __version__
 from wgr.forecast.curves import SERIES_COLUMNS
-from wgr.report.answers import Summary, model_label
+from wgr.report.answers import Summary, is_tuned, model_label
 from wgr.report.curves import CURVE_LABELS, QUESTIONS, headline_figure, panel_figure
 from wgr.report.page import Block, Plot, Section, Table
 from wgr.settings.grid import PLAIN
@@ -34,9 +34,10 @@ def curve_sections(
     """The two questions, side by side."""
     sections = []
     if (points["design"] == "reselect").any():
+        tuned = " and their number tuned" * is_tuned(summary)
         caption = (
-            f"{model_label(summary['forecast']['model'])}, with the variants ranked and their "
-            "number tuned afresh at each size. The dashed part and its band are the forecast."
+            f"{model_label(summary['forecast']['model'])}, with the variants ranked{tuned} afresh "
+            "at each size. The dashed part and its band are the forecast."
         )
         figure = forecast_figure(points, forecast, summary["forecast"])
         blocks = [Plot("forecast", caption, figure), *_projections(summary)]
@@ -88,11 +89,12 @@ def methods(summary: Summary, settings: Study) -> str:
     """What was done, in the past tense."""
     models = ", ".join(model_label(own["model"]) for own in summary["models"])
     hyperpriors = "BGLR's default" if settings.model.priors == "bglr" else "weakly informative"
+    tuning = f", {summary['n_tune']:,} for choosing the model" * is_tuned(summary)
     split = (
         f"split into {summary['n_folds']} folds, each scored by the model chosen in the others"
         if summary["n_folds"] > 1
-        else f"split into {summary['n_train']:,} for training, {summary['n_tune']:,} for choosing "
-        f"the model and {summary['n_test']:,} for testing"
+        else f"split into {summary['n_train']:,} for training{tuning} and "
+        f"{summary['n_test']:,} for testing"
     )
     together = f" and each {summary['split_by']}" if summary["split_by"] else ""
     tests = "allelic tests" if settings.grid.allelic else "single-variant tests"

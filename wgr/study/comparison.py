@@ -64,6 +64,7 @@ class Comparison:
         r2, own = surface.on_scale(moments.forward_r2), slice(len(cells))
 
         accuracy = describe_cells(surface, cells).assign(
+            p_used=[surface.n_used(slot) for slot in slots],
             n=surface.size(0),
             **estimate(r2[:, own]),
             **estimate(moments.slope[:, own], "slope"),

@@ -96,6 +96,11 @@ class Design:
         has_panel = curves and _memory(setup, None) <= memory_limit()
         return cls(tops, compared, curved, grid.designs, replicates, has_panel)
 
+    def rank_cuts(self, size: int) -> list[int]:
+        """Where a model with sets cuts this many ranked variants: at the grid's smaller counts."""
+        cuts = [top for top in self.tops if top and top < size]
+        return cuts or (_ladder(size) if len(self.tops) == 1 else [])
+
     def parts(self) -> list[tuple[int, int]]:
         """Each level and replicate."""
         return [(level, i) for level, count in enumerate(self.replicates) for i in range(count)]
@@ -143,14 +148,19 @@ def _memory(setup: Setup, top: int | None) -> int:
     return fit_memory(setup.everyone.samples.size, top or setup.n_variants, plan)
 
 
+def _ladder(total: int) -> list[int]:
+    """Up to four round numbers of variants that suit a panel of this size."""
+    ladder = [top for top in _LADDER if min(500, total / 30) <= top <= 0.7 * total]
+    return ladder[:: 2 if len(ladder) > 4 else 1]
+
+
 def _tops(setup: Setup) -> list[int | None]:
     """Increasing numbers of variants. None, for all of them, comes last."""
     total = setup.n_variants
     if given := setup.settings.grid.top:
         counts = sorted({total if top == "all" else min(top, total) for top in given})
     else:
-        ladder = [top for top in _LADDER if min(500, total / 30) <= top <= 0.7 * total]
-        wanted = [*ladder[:: 2 if len(ladder) > 4 else 1], total]
+        wanted = [*_ladder(total), total]
         counts = [top for top in wanted if _memory(setup, top) <= memory_limit()] or wanted[:1]
         if counts != wanted:
             log.warning("Fits of over %s variants would not fit in memory.", f"{counts[-1]:,}")

@@ -72,6 +72,9 @@ class Tested:
         surface, comparison, setup = self.surface, self.comparison, self.surface.setup
         fits = [own for results in surface.results.values() for own in results if "sweeps" in own]
         between = comparison.differences[comparison.differences["p"] == "tuned"]
+        split, choice = setup.settings.split, comparison.choice
+        tested = surface.rows[surface.tested]
+        cases = np.unique(tested[surface.values[surface.tested] == 1]).size
         return {
             "trait": setup.trait.name,
             "scale": "liability" if setup.trait.binary else "observed",
@@ -81,11 +84,12 @@ class Tested:
             "n_folds": len(setup.folds),
             "n_train": setup.n_train,
             "n_tune": setup.folds[0].tune.size,
-            "n_test": np.unique(surface.rows[surface.tested]).size,
-            "split_by": setup.settings.split.group or setup.settings.split.fold_column,
+            "n_test": np.unique(tested).size,
+            "n_test_cases": cases if setup.trait.binary else None,
+            "split_by": split.fold_column or (None if split.test_ids else split.group),
             "structured": setup.structure.structured,
-            "chosen": describe_cells(surface, [comparison.choice.slot.cell]).iloc[0].to_dict()
-            | {"rescaled_by": float(comparison.choice.slope)},
+            "chosen": describe_cells(surface, [choice.slot.cell]).iloc[0].to_dict()
+            | {"p_used": surface.n_used(choice.slot), "rescaled_by": float(choice.slope)},
             "accuracy": comparison.headline,
             "models": comparison.models.to_dict("records"),
             "differences": between.drop(columns="p").to_dict("records"),
@@ -137,5 +141,6 @@ class Findings(Tested):
             "validation": None
             if outside is None
             else outside[outside["model"] == "final"].to_dict("records"),
+            "model_converged": self.final.model.converged,
             "converged": self.final.model.converged and not summary["n_unconverged"],
         }

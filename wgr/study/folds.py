@@ -123,8 +123,7 @@ class Prepared:
         chosen, part, sets = np.sort(ranked), self.parts[place], None
         if slot.cell.model in PLAIN:
             return self._score(slot.cell.model, place, chosen)
-        cuts = [top for top in self.design.tops if top and top < ranked.size]
-        if slot.cell.model.endswith(SETS) and cuts:
+        if slot.cell.model.endswith(SETS) and (cuts := self.design.rank_cuts(ranked.size)):
             sets = pd.Series(sets_by_rank(np.searchsorted(chosen, ranked), cuts))
         specification = self._specify(slot.cell.model, part, chosen, sets, plan)
         return Train(part, self.variants[chosen], specification, self.held_out)

@@ -83,6 +83,10 @@ class Surface:
         """The samples in a part, averaged over the folds."""
         return round(np.mean([fold.parts[level, replicate].samples.size for fold in self.folds]))
 
+    def n_used(self, slot: Slot) -> int:
+        """The slot's variants, averaged over the folds: fewer than its `top` if they ran out."""
+        return round(np.mean([own["effect"].size for own in self.results[slot]]))
+
     def bootstrap(self, n_replicates: int) -> Bootstrap:
         """Resamples of the test people, who take their duplicates with them."""
         people = self.setup.duplicates[self.rows[self.tested]]

@@ -29,28 +29,40 @@ _FEWEST_IN_A_SUBGROUP, _MOST_SUBGROUPS = 20, 50
 
 def among_groups(surface: Surface, choice: Choice, executor: Executor) -> dict[str, Any] | None:
     """In a related cohort: R2 among relatives, in new groups, and from group means alone."""
-    setup, column = surface.setup, surface.setup.settings.split.group
-    if not (column or setup.structure.structured):
+    setup, split = surface.setup, surface.setup.settings.split
+    if not (split.group or setup.structure.structured):
         return None
     groups = _groups(setup)
     whole = join_groups(groups, setup.duplicates)
     if (n_groups := np.unique(whole[setup.everyone.samples]).size) < 3:
         return None
-    seed = setup.settings.job.seed
-    folds = split_samples(setup.trait, setup.duplicates if column else whole, Split(), seed)
-    if min(fold.train.size for fold in folds) < setup.n_train / 4:
-        return None  # One group holds nearly everyone.
-    design = replace(surface.design, replicates=[1])
-    other = Surface.measure(setup.with_folds(folds), design, [choice.slot], executor, "Other split")
-    own, others = _r2(surface, choice.genetic), _r2(other, other.choose([choice.slot]).genetic)
-    mixed = other if column else surface
+
+    # A split that the user gave may part the groups or keep them whole, so it stands for neither.
+    own = None if split.fold_column or split.test_ids else (surface, choice.genetic)
+    apart, mixed = (own, None) if split.group else (None, own)
+    apart = apart or _split_again(surface, choice, whole, executor)
+    mixed = mixed or _split_again(surface, choice, setup.duplicates, executor)
+    if not (apart and mixed):
+        return None
     return {
-        "source": column or "genomic clusters",
+        "source": split.group or "genomic clusters",
         "n_groups": n_groups,
-        "with_relatives": others if column else own,
-        "new_groups": own if column else others,
-        "group_means": _r2(mixed, _group_means(mixed, groups)),
+        "with_relatives": _r2(*mixed),
+        "new_groups": _r2(*apart),
+        "group_means": _r2(mixed[0], _group_means(mixed[0], groups)),
     }
+
+
+def _split_again(
+    surface: Surface, choice: Choice, units: Array, executor: Executor
+) -> tuple[Surface, Floats] | None:
+    """The choice's test predictions in a random split that keeps these units whole."""
+    setup, design = surface.setup, replace(surface.design, replicates=[1])
+    folds = split_samples(setup.trait, units, Split(), setup.settings.job.seed)
+    if min(fold.train.size for fold in folds) < setup.n_train / 4:
+        return None  # One unit holds nearly everyone.
+    other = Surface.measure(setup.with_folds(folds), design, [choice.slot], executor, "Other split")
+    return other, other.choose([choice.slot]).genetic
 
 
 def _groups(setup: Setup) -> Array:

@@ -18,7 +18,7 @@ from wgr.settings.qc import Qc
 from wgr.settings.select import Ld
 from wgr.study.executor import Arrays, Task
 from wgr.study.part import Part
-from wgr.study.training import centred_scores
+from wgr.study.training import centred_scores, probability_per_log_odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class _Scan(Task):
 
 @dataclass(frozen=True, eq=False)
 class Associate(_Scan):
-    """Each variant's GWAS `beta`, `significance` and `frequency`."""
+    """Each variant's GWAS `beta` (log odds if binary), `significance` and `frequency`."""
 
     allelic: bool
 
@@ -106,8 +106,15 @@ class Associate(_Scan):
     def inputs(self) -> tuple[Any, ...]:
         return self.part.key, self.variants, self.allelic
 
+    @property
+    def _is_linear(self) -> bool:
+        """Only the linear test allows for repeated records, so a binary trait's take it too."""
+        return len(self.part.trait) > self.part.samples.size and not self.allelic
+
     def run(self, checkpoint: Path | None) -> Arrays:
         table = self.table()
+        if self._is_linear:
+            table["beta"] /= probability_per_log_odds(self.part.trait)
         names = {
             "beta": "beta",
             "significance": "neg_log_10_p_value",
@@ -120,6 +127,8 @@ class Associate(_Scan):
         cohort, trait = self.part.cohort[:, self.variants], self.part.trait
         if self.allelic:
             trait = replace(trait, covariates=trait.covariates.iloc[:, :0])
+        if self._is_linear:
+            trait = replace(trait, levels=None)
         return associate(cohort, [trait], allelic=self.allelic)[0]
 
 

@@ -27,7 +27,7 @@ ON_GENOTYPES = {
     "predict": lambda X, y, **more: wgr.predict(X, weights_of(X), min_match=1, **more),
 }
 CALLS = ON_GENOTYPES | {
-    "evaluate": lambda X, y, **more: wgr.evaluate(y + y[::-1], y, replicates=100, **more),
+    "evaluate": lambda X, y, **more: wgr.evaluate(y + y[::-1], y, resamples=100, **more),
     "simulate": lambda X, y, **more: wgr.simulate(samples=50, variants=40, **more),
     "curve": lambda X, y: wgr.curve(POINTS, h2=0.5),
     "project_joint": lambda X, y: wgr.project_joint(markers=1e4, h2=0.5, n=1e4),
@@ -87,11 +87,11 @@ def test_evaluation_pairs_scores_with_the_trait_by_id_or_else_by_position(study)
     numbered = y.set_axis(pd.Index(np.arange(1, len(y) + 1), name="IID"))
     pairs = [(score.iloc[::-1], y), (score.reset_index(), y.iloc[::-1]), (score.values, numbered)]
     for predictions, trait in pairs:
-        found = wgr.evaluate(predictions, trait, replicates=100).accuracy.query("measure == 'r2'")
+        found = wgr.evaluate(predictions, trait, resamples=100).accuracy.query("measure == 'r2'")
         assert found["value"].item() == pytest.approx(score.corr(y) ** 2)
     with pytest.raises(wgr.InputError, match="ids or row numbers"):
         wgr.evaluate(score.reset_index(drop=True).iloc[::-1], y)
-    by_sex = wgr.evaluate(score, y, by=table["sex"].iloc[::-1], replicates=100).subgroups
+    by_sex = wgr.evaluate(score, y, by=table["sex"].iloc[::-1], resamples=100).subgroups
     women = table[table["sex"] == "F"]
     found = by_sex.query("group == 'F' and measure == 'r2'")["value"].item()
     assert found == pytest.approx(women["genetic"].corr(women["trait"]) ** 2)

@@ -80,7 +80,7 @@ def test_the_selector_gives_the_p_values_of_gwas(study):
         selector = GwasSelector(top=20).fit(X, table["trait"])
         significance = expected.table["neg_log_10_p_value"]
         np.testing.assert_allclose(selector.scores_, significance, rtol=1e-4, atol=1e-5)
-    for settings in ({"top": 20, "strategy": "top-p-LD1"}, {"top": None, "max_p": 0.01}):
+    for settings in ({"top": 20, "strategy": "top-p-LD1"}, {"top": None, "p_threshold": 0.01}):
         ours = GwasSelector(**settings).fit_transform(cohort, table["trait"])
         assert ours.variants.equals(wgr.select(cohort, expected, **settings).cohort.variants)
 

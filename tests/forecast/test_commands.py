@@ -113,9 +113,7 @@ def test_curve_of_a_disease_gives_the_auc_of_simulated_people():
     score = rng.normal(0, np.sqrt(0.2), 400_000)
     cases = score + rng.normal(0, np.sqrt(0.8), score.size) > 1.2816
     r2 = np.corrcoef(score, cases)[0, 1] ** 2 * np.sqrt(N / (N + 2000) * 18 / 16)
-    rows = curve(
-        pd.DataFrame({"n": N, "r2": r2}), design="fixed", prevalence=0.1, case_fraction=0.1
-    )
+    rows = curve(pd.DataFrame({"n": N, "r2": r2}), design="fixed", prevalence=0.1, case_share=0.1)
     last = rows.forecast.set_index("n").loc[16000]
     ranks = np.searchsorted(np.sort(score[~cases]), score[cases]) / (~cases).sum()
     assert [last["liability_r2"], last["auc"]] == pytest.approx([0.2, ranks.mean()], abs=0.006)

@@ -9,7 +9,7 @@ from wgr import InputError
 from wgr.api.evaluate import evaluate
 from wgr.io.trait import Trait
 
-QUICK = {"replicates": 200}
+QUICK = {"resamples": 200}
 
 
 def simulate(n, seed=0):

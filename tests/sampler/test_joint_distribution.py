@@ -205,4 +205,4 @@ def overshooting(chain, squares, expand=Chain._expand):
 def test_a_planted_bug_is_caught(owner, name, wrong, model, response, n_sets, monkeypatch):
     monkeypatch.setattr(owner, name, wrong)
     priors = Priors(markers=PRIORS[model](), defaults="bglr" if model == "lasso" else "weak")
-    assert largest_z(priors, response, n_sets)[0] > LIMIT
+    assert largest_z(priors, response, n_sets, steps=3000)[0] > LIMIT

@@ -71,7 +71,7 @@ def test_outside_statistics_rank_in_any_order_and_below_the_smallest_float(study
         return select(study[1], tmp_path / "tests.txt", **settings).variants
 
     assert chosen(top=10)["id"].tolist() == ["v20", "v30", "v21", "v9"]
-    assert chosen(max_p=1e-9)["id"].tolist() == ["v20", "v30", "v21"]
+    assert chosen(p_threshold=1e-9)["id"].tolist() == ["v20", "v30", "v21"]
     clumps = chosen(clump=0.5)
     assert clumps["id"].tolist() == ["v20", "v30", "v9"]
     assert clumps["clump_size"].tolist() == [2, 1, 1]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import wgr
+from wgr.cli import main
 from wgr.report.study import methods
 from wgr.study.design import Cell, Slot
 
@@ -77,3 +78,29 @@ def test_a_binary_trait_with_repeated_records_is_scored_as_with_one(data):
     assert twice.summary["scale"] == "liability"
     for name in ("auc", "slope"):
         assert twice.accuracy[name].item() == pytest.approx(once.accuracy[name].item(), rel=0.25)
+
+
+def test_records_without_a_subgroup_stay_in_the_study(tmp_path):
+    data = wgr.simulate(samples=200, variants=50, seed=1)
+    data.save(tmp_path)
+    table = data.phenotypes.assign(site=["north", None] * 100)
+    table.to_csv(tmp_path / "sites.tsv", sep="\t", index=False)
+    files = [
+        "--bfile",
+        f"{tmp_path}/cohort",
+        "--pheno",
+        f"{tmp_path}/sites.tsv",
+        "--trait",
+        "trait",
+    ]
+    assert main(["cv", *files, "--models", "score", "--by", "site", "--out", f"{tmp_path}/cv"]) == 0
+    sizes = pd.read_csv(tmp_path / "cv/subgroups.tsv", sep="\t").set_index("group")["n"]
+    assert sizes.to_dict() == {"north": 100, "unknown": 100}
+    result = wgr.cv(data.cohort, table["trait"], models=["score"], by=table["site"])
+    assert result.summary["n_samples"] == 200
+
+
+def test_an_endless_grid_is_refused_before_it_starts():
+    data = wgr.simulate(samples=900, variants=200, seed=1)
+    with pytest.raises(wgr.InputError, match="exceed the limit of 100,000"):
+        wgr.run(data.cohort, data.phenotypes["trait"], leave_one_out=True, full_grid=True)

@@ -49,7 +49,7 @@ def test_measured_auc_nri_and_idi_agree_with_the_projection(projected, share_of_
     rng = np.random.default_rng(0)
     score, environment, cases = population(300_000, rng)
     own = cases | (rng.random(cases.size) < share_of_controls)
-    settings = {"prevalence": PREVALENCE, "risk_thresholds": (0.15,), "replicates": 100}
+    settings = {"prevalence": PREVALENCE, "risk_thresholds": (0.15,), "resamples": 100}
     covariates = pd.DataFrame({"environment": environment[own]})
     result = evaluate(score[own], cases[own], covariates=covariates, **settings)
     measured = result.accuracy.set_index(["model", "measure"])["value"]

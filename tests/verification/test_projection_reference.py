@@ -17,17 +17,21 @@ from wgr.forecast.discoveries import Discovery
 from wgr.forecast.score import Environment
 from wgr.forecast.series import Ceiling
 
-SCORE_SETTINGS = {
-    "m": "markers",
-    "K": "prevalence",
-    "n_cases": "cases",
-    "n_controls": "controls",
-    "p": "p_threshold",
-    "r2x": "env_r2",
-    "h2x": "env_h2",
-    "auc": "target_auc",
-    "r2": "target_r2",
-} | {name: name for name in ["h2", "pi0", "n", "rho", "risk_threshold", "top"]}
+SCORE_SETTINGS = (
+    {
+        "m": "markers",
+        "K": "prevalence",
+        "n_cases": "cases",
+        "n_controls": "controls",
+        "p": "p_threshold",
+        "r2x": "env_r2",
+        "h2x": "env_h2",
+        "auc": "target_auc",
+        "r2": "target_r2",
+    }
+    | {name: name for name in ["h2", "pi0", "n", "rho", "risk_threshold"]}
+    | {"top": "top_shares"}
+)
 SCORE_MEASURES = {
     "optimal_p": "p_threshold",
     "nri_case": "nri_cases",

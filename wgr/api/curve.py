@@ -80,7 +80,7 @@ class LearningCurves(Result):
 
     def _on_all_scales(self, rows: pd.DataFrame) -> pd.DataFrame:
         own = self.settings
-        return with_liability(rows, own.prevalence, own.case_fraction) if own.prevalence else rows
+        return with_liability(rows, own.prevalence, own.case_share) if own.prevalence else rows
 
     def _paragraph(self, key: Key) -> str:
         forecast, own = self.series[key], self.settings

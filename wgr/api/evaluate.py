@@ -104,7 +104,7 @@ def evaluate(
     seed, threads
         The seed fixes the bootstrap, whatever the threads.
     **settings
-        The options of `wgr evaluate`, such as `prevalence`, `risk_thresholds` and `replicates`.
+        The options of `wgr evaluate`, such as `prevalence`, `risk_thresholds` and `resamples`.
     """
     factors = None
     if by is not None and not isinstance(by, str):

@@ -17,6 +17,7 @@ from wgr.io.cohorts import as_cohort
 from wgr.io.fingerprint import fingerprint
 from wgr.io.trait import Trait
 from wgr.io.write import write_json, write_table
+from wgr.prediction.model import Model
 from wgr.sampler.chain import PERSON
 from wgr.sampler.plan import Plan
 from wgr.settings.fit import Records, Sampling, Sets
@@ -128,15 +129,15 @@ class Fit(Fitted, Result):
             write_table(self.random_effects, folder / "random_effects.tsv")
         if self.windows is not None:
             write_table(self.windows, folder / "windows.tsv")
-        self._write_summary(folder, self.model.effects)
+        self._write_summary(folder, self.model)
 
-    def _write_summary(self, folder: Path, effects: pd.DataFrame | None) -> None:
+    def _write_summary(self, folder: Path, model: Model | None) -> None:
         from wgr.report.fit import fit_sections
         from wgr.report.page import write_report
 
         write_table(self.trace.assign(converged=self.model.converged), folder / "trace.tsv")
         write_json(self.summary, folder / "summary.json")
-        sections = fit_sections(self.summary, self.parameters, self.trace, effects, self.windows)
+        sections = fit_sections(self.summary, self.parameters, self.trace, model, self.windows)
         write_report(folder, f"{self.trait.name}: {self.summary['prior']}", sections)
 
 

@@ -173,8 +173,8 @@ def _project(settings: ProjectionSettings, plan: Plan, model: dict[str, Any]) ->
         measure, goal = settings.target
         total = size_needed(lambda n: plan.accuracy(n)[measure], goal)
         needed = {"reachable": bool(np.isfinite(total)), "n_needed": total}
-        if isinstance(settings, CaseControlSettings) and settings.case_fraction:
-            needed["cases_needed"] = float(np.ceil(total * settings.case_fraction))
+        if isinstance(settings, CaseControlSettings) and settings.case_share:
+            needed["cases_needed"] = float(np.ceil(total * settings.case_share))
     n = settings.size or needed.get("n_needed") or settings.n_range[1]
     measures = {name: float(own) for name, own in plan.measures(n).items()}
     limits = {

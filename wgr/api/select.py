@@ -79,7 +79,7 @@ def select(
     threads
         The most threads to use. Default: every core.
     **settings
-        The options of `wgr select`, such as `top`, `max_p`, `strategy`, `clump` and `ld_r2`.
+        The options of `wgr select`, such as `top`, `p_threshold`, `strategy`, `clump` and `ld_r2`.
     """
     ld = Ld(**{name: settings.pop(name) for name in Ld.model_fields if name in settings})
     with limits(threads):
@@ -102,9 +102,11 @@ def _choose(cohort: Cohort, gwas: Any, settings: Select, ld: Ld) -> Selection:
     significance = table[_SIGNIFICANCE].to_numpy()
     ranking = rank_variants(significance)
     ranking = _keep(out, "untested", "no p-value", ranking[~np.isnan(significance[ranking])])
-    if settings.max_p:
-        passing = significance[ranking] >= -np.log10(settings.max_p) - 1e-12
-        ranking = _keep(out, "max-p", f"p-value above {settings.max_p:g}", ranking[passing])
+    if settings.p_threshold:
+        passing = significance[ranking] >= -np.log10(settings.p_threshold) - 1e-12
+        ranking = _keep(
+            out, "p-threshold", f"p-value above {settings.p_threshold:g}", ranking[passing]
+        )
     if settings.clump:
         leaders = clump(cohort, ranking, settings.clump, ld.ld_window_kb)
         table["clump_size"] = np.bincount(leaders, minlength=len(table))

@@ -14,6 +14,7 @@ from wgr.api.study_results import CrossValidation, StudyResult
 from wgr.genotypes.cohort import Cohort
 from wgr.io.align import as_trait
 from wgr.io.cohorts import as_cohort
+from wgr.io.inputs import UNKNOWN
 from wgr.io.trait import Trait
 from wgr.prediction.matching import identify_variants, match_variants
 from wgr.runtime.errors import InputError
@@ -99,6 +100,7 @@ def plan(cohort: Cohort, trait: Trait, settings: Study, *, curves: bool) -> tupl
     ranking = significance_of(sumstats, cohort.variants) if sumstats else None
     setup = Setup.of(cohort, trait, settings, ranking)
     design = Design.of(setup, curves=curves)
+    design.check_size(setup)
     log.info(
         "%s; %s fits and scores.",
         f"{len(setup.folds)} folds" if len(setup.folds) > 1 else f"{setup.n_train:,} samples train",
@@ -146,7 +148,10 @@ def _gather(
                 raise InputError(f"{name} takes the column itself, such as table[{given!r}].")
             frame = given if isinstance(given, pd.DataFrame) else pd.Series(given).to_frame(name)
             options[name] = list(map(str, frame)) if name == "random" else str(frame.columns[0])
-            columns.append(frame)
+            optional = name == "by" and not options.get("windows")
+            columns.append(
+                frame.astype(object).where(frame.notna(), UNKNOWN) if optional else frame
+            )
     weights = None if isinstance(y, Trait) else options.pop("weights", None)
     settings = Study.of(options)
     files = settings.genotypes.model_fields_set | settings.phenotypes.model_fields_set

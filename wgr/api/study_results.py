@@ -274,5 +274,5 @@ class StudyResult(CrossValidation):
             comparison_section(*compared, self.heritability),
             transfer_section(found.groups, found.subgroups, self.validation),
             *self._details(),
-            Section("The saved model", effect_blocks(self.model.effects, found.final.windows)),
+            Section("The saved model", effect_blocks(self.model, found.final.windows)),
         ]

@@ -34,7 +34,7 @@ def qc(
     with running("qc", job, genotypes, phenotypes, settings) as output:
         cohort = load_cohort(genotypes)
         wanted = phenotypes.pheno or phenotypes.trait or settings.needs_trait
-        trait = load_trait(cohort.samples, phenotypes) if wanted else None
+        trait = load_trait(cohort.samples, phenotypes, repeated=True) if wanted else None
         result = api.qc(
             cohort, trait, check_relatives=check_relatives, seed=job.seed, **dict(settings)
         )

@@ -97,8 +97,8 @@ def _load_outside(settings: Study) -> tuple["Cohort", "Trait"] | None:
     cohort = load_cohort(GenotypeFiles(bfile=own.validation_bfile, keep=own.validation_keep))
     if own.validation_pheno:
         files = files.model_copy(update={"pheno": own.validation_pheno, "covar": None})
-    repeated, factors = settings.columns()["repeated"], [own.subgroups] if own.subgroups else []
-    return cohort, load_trait(cohort.samples, files, factors=factors, repeated=repeated)
+    repeated = settings.columns()["repeated"]
+    return cohort, load_trait(cohort.samples, files, subgroups=own.subgroups, repeated=repeated)
 
 
 run = study_command("run")

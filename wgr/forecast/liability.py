@@ -21,10 +21,10 @@ class Disease:
     def threshold(self) -> float:
         return float(tail_point(self.prevalence))
 
-    def information(self, case_fraction: float) -> float:
+    def information(self, case_share: float) -> float:
         """What one case-control sample is worth, in samples whose liability is measured."""
         spread = self.prevalence * (1 - self.prevalence)
-        return float(case_fraction * (1 - case_fraction) * (density(self.threshold) / spread) ** 2)
+        return float(case_share * (1 - case_share) * (density(self.threshold) / spread) ** 2)
 
     def auc(self, r2: Numbers) -> Numbers:
         """The area under the ROC curve, taking the scores of cases and of controls as normal."""

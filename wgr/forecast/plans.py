@@ -33,7 +33,7 @@ def score_information(settings: ScoreSettings) -> float:
     """What one training sample is worth, in samples of a quantitative trait."""
     if settings.prevalence is None:
         return 1.0
-    return Disease(settings.prevalence).information(settings.case_fraction or settings.prevalence)
+    return Disease(settings.prevalence).information(settings.case_share or settings.prevalence)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ class ScorePlan(Plan):
         return found | ({f"auc{suffix}": self._disease.auc(r2)} if self._disease else {})
 
     def _screening(self, disease: Disease, r2: float) -> Measures:
-        found = {f"cases_in_top_{f:g}": disease.cases_in_top(r2, f) for f in self.settings.top}
+        found = {
+            f"cases_in_top_{f:g}": disease.cases_in_top(r2, f) for f in self.settings.top_shares
+        }
         if risk := self.settings.risk_threshold:
             found["sensitivity"], found["specificity"] = disease.classify(r2, risk)
         return found
@@ -112,7 +114,7 @@ class MixturePlan(Plan):
         return found
 
     def _accuracy(self, panel: Panel, n: float) -> Measures:
-        rule, cases = self.settings.rule, self.settings.case_fraction
+        rule, cases = self.settings.rule, self.settings.case_share
         n = n * cases * (1 - cases) if cases else n
         alpha = self.settings.p_threshold or panel.best_alpha(n, rule)
         r2 = panel.r2(n, alpha, rule)
@@ -123,7 +125,7 @@ class MixturePlan(Plan):
 
     def _screening(self, sd: float) -> Measures:
         own = self.settings
-        found = {f"cases_in_top_{f:g}": log_risk.cases_in_top(sd, f) for f in own.top}
+        found = {f"cases_in_top_{f:g}": log_risk.cases_in_top(sd, f) for f in own.top_shares}
         people, cases = log_risk.at_high_risk(sd, own.fold, own.fold_of)
         level = f"above_{own.fold:g}x_{own.fold_of}_risk"
         found |= {f"people_{level}": people, f"cases_{level}": cases}
@@ -147,7 +149,10 @@ class MixturePlan(Plan):
             "auc_history": history.auc_alone,
             "auc_with_history": history.auc(sd),
             "history_weight": weight,
-            **{f"cases_in_top_{f:g}_with_history": history.cases_in_top(sd, f) for f in own.top},
+            **{
+                f"cases_in_top_{f:g}_with_history": history.cases_in_top(sd, f)
+                for f in own.top_shares
+            },
         }
 
 

@@ -21,6 +21,7 @@ from wgr.runtime.arrays import Array
 from wgr.runtime.errors import InputError
 from wgr.settings.inputs import GenotypeFiles, TraitFiles
 
+UNKNOWN = "unknown"
 _FEW_LEVELS = 20
 log = logging.getLogger(__name__)
 
@@ -51,12 +52,13 @@ def load_trait(
     files: TraitFiles,
     *,
     factors: Sequence[str] = (),
+    subgroups: str | None = None,
     weights: str | None = None,
     repeated: bool = False,
 ) -> Trait:
     """Join one trait with `samples`. See `load_traits`."""
     trait, *others = load_traits(
-        samples, files, factors=factors, weights=weights, repeated=repeated
+        samples, files, factors=factors, subgroups=subgroups, weights=weights, repeated=repeated
     )
     if others:
         raise InputError(f"This analysis takes one trait, not {files.trait}. Run it once for each.")
@@ -68,6 +70,7 @@ def load_traits(
     files: TraitFiles,
     *,
     factors: Sequence[str] = (),
+    subgroups: str | None = None,
     weights: str | None = None,
     repeated: bool = False,
 ) -> list[Trait]:
@@ -81,11 +84,15 @@ def load_traits(
         Where the columns are, and how to read them.
     factors, weights
         Further columns: labels that are not covariates, and a weight for each record.
+    subgroups
+        One more column of labels, whose missing values lose no record: they are "unknown".
     repeated
         Allow several records a sample. Columns of the phenotype file then go with the record,
         and those of another file with the sample.
     """
     sources = Sources(samples, files)
+    optional = [subgroups] if subgroups and subgroups not in factors else []
+    factors = [*factors, *optional]
     extras = [*factors, *([weights] if weights else [])]
     traits = sources.trait_names(extras)
     covariates = sources.covariate_names([*traits, *extras])
@@ -108,13 +115,16 @@ def load_traits(
     for name in covariates:
         if columns[name].dtype == object and name.lower() not in map(str.lower, labels):
             _check_levels(name, columns[name])
+    groupings = {factor: as_labels(columns[factor]) for factor in factors}
+    for name in optional:
+        groupings[name][pd.isna(groupings[name])] = UNKNOWN
     return [
         complete_trait(
             name,
             records.rows,
             columns[name],
             {covariate: columns[covariate] for covariate in covariates},
-            {factor: as_labels(columns[factor]) for factor in factors},
+            groupings,
             columns[weights] if weights else None,
             levels,
         )

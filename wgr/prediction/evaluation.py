@@ -36,7 +36,7 @@ class Evaluator:
 
     def __init__(self, trait: Trait, settings: Evaluating, seed: int) -> None:
         self.trait, self.settings = trait, settings
-        self.bootstrap = Bootstrap.of(trait.rows, settings.replicates, seed)
+        self.bootstrap = Bootstrap.of(trait.rows, settings.resamples, seed)
         design = Encoding.learn(trait.covariates).design(trait.covariates)
         self.base = TraitFit.of(trait, design[:, :1], _standardise(design[:, 1:]))
         self.has_covariates = design.shape[1] > 1

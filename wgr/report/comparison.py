@@ -45,7 +45,7 @@ def comparison_section(
     """Kim and colleagues' Figures 5, 4 and 2, for these data."""
     blocks: list[Block] = [
         Plot("models", "Test R² of each model, with 95% intervals.", models_figure(accuracy)),
-        _table("Each model at the number of variants that tuning chose for it.", models),
+        _table("Each model at its chosen number of variants.", models),
     ]
     tuned = differences[differences["p"] == "tuned"].drop(columns="p")
     if len(tuned):

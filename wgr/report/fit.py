@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from wgr.prediction.model import Model
 from wgr.report.genome import draw_along_genome
 from wgr.report.page import Block, Caution, Plot, Section, Table
 from wgr.report.style import literal, new_figure
@@ -22,10 +23,10 @@ def fit_sections(
     summary: Mapping[str, Any],
     parameters: pd.DataFrame,
     trace: pd.DataFrame,
-    effects: pd.DataFrame | None,
+    model: Model | None,
     windows: pd.DataFrame | None,
 ) -> list[Section]:
-    """The sections of a fit's report. Without `effects`, it is about heritability alone."""
+    """The sections of a fit's report. Without a `model`, it is about heritability alone."""
     headings = {"low": "2.5%", "high": "97.5%", "ess": "Effective samples", "rhat": "R-hat"}
     table = parameters.assign(rhat=parameters["rhat"].map("{:.3f}".format).replace("nan", ""))
     chains: list[Block] = [
@@ -34,7 +35,7 @@ def fit_sections(
     ]
     return [
         Section("Summary", [*map(Caution, summary["cautions"]), _sentences(summary)]),
-        Section("Effects", [] if effects is None else effect_blocks(effects, windows)),
+        Section("Effects", effect_blocks(model, windows) if model else []),
         Section("Sets", _set_blocks(summary["sets"])),
         Section("Chains", chains),
     ]
@@ -61,8 +62,9 @@ def _sentences(summary: Mapping[str, Any]) -> list[str]:
     return [*sentences, "How well a model predicts new people is for wgr run or wgr cv to measure."]
 
 
-def effect_blocks(effects: pd.DataFrame, windows: pd.DataFrame | None) -> list[Block]:
+def effect_blocks(model: Model, windows: pd.DataFrame | None) -> list[Block]:
     """The effects along the genome, their inclusion if the prior has a spike, and the largest."""
+    effects = model.effects
     columns = ["id", "chromosome", "position", "effect_allele", "frequency", "effect", "sd", "pip"]
     largest = effects.iloc[np.argsort(-_sizes(effects))[:_N_LARGEST]]
     kind = "posterior mean effect" if "sd" in effects else "weight"
@@ -71,6 +73,8 @@ def effect_blocks(effects: pd.DataFrame, windows: pd.DataFrame | None) -> list[B
     if windows is not None:
         caption = "The probability of an effect at each variant, and anywhere in each 1 Mb window."
         blocks.append(Plot("inclusion", caption, inclusion_figure(effects, windows)))
+        if not model.provenance["pip_reliable"]:
+            blocks.append(Caution("These are unreliable: the chains disagree about pi."))
     shown = largest[[name for name in columns if name in largest]]
     return [*blocks, Table("The largest effects, per copy of the allele", shown)]
 

@@ -1,14 +1,14 @@
 """When a fit has run long enough."""
 
 import numpy as np
+import pandas as pd
 
 from wgr.runtime.arrays import Floats
 from wgr.sampler.tally import Tally
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
-MAX_PI_RHAT = 1.05
-"""Above this R-hat of log pi, inclusion probabilities are flagged."""
+_MAX_PI_RHAT = 1.05
 
 
 def genetic_noise(tallies: list[Tally]) -> float:
@@ -34,6 +34,13 @@ def _mean_and_noise(sums: Floats, counts: Floats) -> tuple[Floats, float]:
         [np.mean((own / n - mean) ** 2) for own, n in zip(sums, counts, strict=True)]
     )
     return mean, float(spreads @ counts / counts.sum() / (counts.size - 1))
+
+
+def pi_has_mixed(trace: pd.DataFrame) -> bool:
+    """Whether inclusion probabilities can be trusted. R-hat uses ranks, so it is log pi's too."""
+    of_pi = [trace[name].to_numpy() for name in trace if name.partition("[")[0] == "pi"]
+    shape = (trace["chain"].max(), -1)
+    return not any(ess_and_rhat(own.reshape(shape))[1] > _MAX_PI_RHAT for own in of_pi)
 
 
 def ess_and_rhat(draws: Floats) -> tuple[float, float]:

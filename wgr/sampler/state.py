@@ -14,7 +14,7 @@ class Stateful:
     changing: ClassVar[tuple[str, ...]] = ()
 
     def state(self, prefix: str = "") -> dict[str, Array]:
-        state = {}
+        state: dict[str, Array] = {}
         for name, value in self._members():
             if isinstance(value, Stateful):
                 state |= value.state(f"{prefix}{name}.")

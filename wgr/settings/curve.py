@@ -24,7 +24,7 @@ class CurveSettings(Settings):
     """Find the sample size that reaches this R2."""
     prevalence: Share | None = None
     """For a disease: adds liability R2 and AUC."""
-    case_fraction: Share | None = None
+    case_share: Share | None = None
     """The test set's share of cases, if R2 is with the 0/1 trait rather than the liability."""
 
     @model_validator(mode="after")
@@ -34,6 +34,6 @@ class CurveSettings(Settings):
             known = [own for own in interval if own is not None]
             if len(known) < 3 or known != sorted(known):
                 raise ValueError("Give --h2-low, --h2 and --h2-high together, in increasing order.")
-        if self.case_fraction and not self.prevalence:
-            raise ValueError("--case-fraction needs --prevalence.")
+        if self.case_share and not self.prevalence:
+            raise ValueError("--case-share needs --prevalence.")
         return self

@@ -22,5 +22,5 @@ class Evaluating(Settings):
     """Risks that divide the categories of a net reclassification index, such as 0.1,0.2."""
     quantiles: Annotated[int, Field(ge=2, le=100)] = 5
     """How many equal groups of the score to compare with the lowest."""
-    replicates: Annotated[int, Field(ge=100, le=100_000)] = 2000
+    resamples: Annotated[int, Field(ge=100, le=100_000)] = 2000
     """Bootstrap resamples of people."""

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from pydantic import Field, model_validator
 
 from wgr.runtime.errors import InputError
-from wgr.settings.base import CommaSeparated, Count, Names, Settings, Share, heading
+from wgr.settings.base import CommaSeparated, Count, Flag, Names, Settings, Share, heading
 from wgr.settings.priors import PRIORS, Priors, Variance
 
 _FEWEST_KEPT = 10
@@ -42,7 +42,7 @@ class Sampling(Settings):
 class Records(Settings):
     random: Names = ()
     """Columns whose levels get random effects, such as cage,family."""
-    repeated: Annotated[bool, Parameter(negative=())] = False
+    repeated: Flag = False
     """People have several records; each person gets a random effect."""
     weights: str | None = None
     """Column of record weights, inversely proportional to the residual variance."""

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from pydantic import Field, model_validator
 
 from wgr.runtime.errors import InputError
-from wgr.settings.base import CommaSeparated, Count, Names, Positive, Settings, Share, heading
+from wgr.settings.base import CommaSeparated, Count, Flag, Names, Positive, Settings, Share, heading
 from wgr.settings.priors import PRIORS
 from wgr.settings.select import Strategy
 
@@ -23,7 +23,6 @@ STRATEGIES = get_args(Strategy)
 SETS = "-sets"
 """After a prior's name: hyperparameters for each band of GWAS ranks."""
 MODELS = (*PRIORS, *(name + SETS for name in PRIORS), *PLAIN)
-_Flag = Annotated[bool, Parameter(negative=())]
 
 
 @Parameter(group=heading("Grid"))
@@ -39,9 +38,9 @@ class Grid(Settings):
     """Files of variants. The models are also fitted to each list, which takes its file's name."""
     published: Path | None = None
     """Weights from another study, in any additive form that wgr predict reads."""
-    refit_score: _Flag = False
+    refit_score: Flag = False
     """Weigh the GWAS score by a regression in the training set, as the other plain scores are."""
-    allelic: _Flag = False
+    allelic: Flag = False
     """Rank and weight the variants by the allelic test of cases and controls."""
     sumstats: Path | None = None
     """Rank the variants by these outside summary statistics, not by a GWAS of the training set."""
@@ -56,7 +55,7 @@ class Grid(Settings):
     """How many times the training set is halved. Default: 4, or fewer for a small cohort."""
     replicates: Count | None = None
     """The most disjoint parts to fit at each size. Default: 1 to 4, as the noise requires."""
-    full_grid: _Flag = False
+    full_grid: Flag = False
     """Fit every model with every strategy at every size, not the default slice."""
 
     @model_validator(mode="after")
@@ -104,7 +103,7 @@ class Validation(Settings):
     """Make the subgroups windows of a numeric --by, centred at these values, such as 10,20,30."""
     window_width: Positive | None = None
     """The whole width of each window."""
-    detailed: _Flag = False
+    detailed: Flag = False
     """Add each model's gain over the covariates, training accuracy, p-values and a GWAS."""
     validation_bfile: tuple[str, ...] = ()
     """An outside cohort to test in. Training then uses only the variants that both have."""

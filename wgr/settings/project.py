@@ -91,7 +91,7 @@ class CaseControlSettings(ProjectionSettings):
     """Training controls. A range or a target keeps their ratio to the cases."""
     target_auc: Annotated[float, Field(gt=0.5, lt=1)] | None = None
     """Find the sample size that reaches this AUC."""
-    top: Shares = (0.1, 0.2, 0.5)
+    top_shares: Shares = (0.1, 0.2, 0.5)
     """Report the share of cases among these top fractions of the score."""
 
     @property
@@ -103,7 +103,7 @@ class CaseControlSettings(ProjectionSettings):
         return ("auc", self.target_auc) if self.target_auc else super().target
 
     @property
-    def case_fraction(self) -> float | None:
+    def case_share(self) -> float | None:
         if not (self.cases and self.controls):
             return None
         return 0.5 if isinf(self.cases) else self.cases / (self.cases + self.controls)
@@ -152,7 +152,7 @@ class ScoreSettings(CaseControlSettings):
         "cases": "controls prevalence",
         "controls": "cases",
         "target_auc": "prevalence",
-        "top": "prevalence",
+        "top_shares": "prevalence",
         "risk_threshold": "prevalence",
         "env_auc": "prevalence",
         "env_h2": "env_r2|env_auc",
@@ -241,7 +241,7 @@ class MixtureSettings(CaseControlSettings):
         "history_odds_ratio": "history_rate",
         "genes": "causal_genes variants_per_gene causal_per_gene h2|log_risk_variance",
         **dict.fromkeys(["causal_genes", "variants_per_gene", "causal_per_gene"], "genes"),
-        **dict.fromkeys(["target_auc", "top", "fold", "fold_of", "other_shares"], "cases"),
+        **dict.fromkeys(["target_auc", "top_shares", "fold", "fold_of", "other_shares"], "cases"),
     }
     _rivals: ClassVar = (
         "n cases",

@@ -23,7 +23,7 @@ class Ld(Settings):
 class Select(Settings):
     top: Count | None = None
     """Keep this many variants, those with the smallest p-values."""
-    max_p: Portion | None = None
+    p_threshold: Portion | None = None
     """Keep only variants with a p-value at most this."""
     strategy: Strategy = "top-p"
     """LD1 and LD2 take at most one or two variants from each LD block."""
@@ -36,7 +36,7 @@ class Select(Settings):
 
     @property
     def needs_ranking(self) -> bool:
-        return bool(self.top or self.max_p or self.clump or self.strategy != "top-p")
+        return bool(self.top or self.p_threshold or self.clump or self.strategy != "top-p")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

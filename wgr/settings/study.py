@@ -106,7 +106,9 @@ class Study(Settings):
 
     def columns(self) -> dict[str, Any]:
         """The arguments with which `load_trait` reads the columns that this study names."""
-        return self.records.columns(*self.split.columns, *filter(None, [self.validation.by]))
+        windowed = [self.validation.by] if self.validation.by and self.validation.windows else []
+        required = self.records.columns(*self.split.columns, *windowed)
+        return required | {"subgroups": self.validation.subgroups}
 
     def to_toml(self) -> str:
         """Every setting that has a value."""

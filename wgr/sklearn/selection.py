@@ -28,7 +28,7 @@ class GwasSelector(SelectorMixin, Estimator):
 
     Parameters
     ----------
-    top, max_p
+    top, p_threshold
         Keep at most this many columns, and only those with a p-value at most this.
     strategy
         "top-p"; or on a cohort "top-p-LD1" or "top-p-LD2", for one or two variants an LD block.
@@ -48,15 +48,20 @@ class GwasSelector(SelectorMixin, Estimator):
         self,
         top: int | None = 1000,
         *,
-        max_p: float | None = None,
+        p_threshold: float | None = None,
         strategy: Strategy = "top-p",
         threads: int | None = None,
     ) -> None:
-        self.top, self.max_p, self.strategy, self.threads = top, max_p, strategy, threads
+        self.top, self.p_threshold, self.strategy, self.threads = (
+            top,
+            p_threshold,
+            strategy,
+            threads,
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Test each column of `X` against `y`, and choose among them."""
-        settings = Select(top=self.top, max_p=self.max_p, strategy=self.strategy)
+        settings = Select(top=self.top, p_threshold=self.p_threshold, strategy=self.strategy)
         X, y = self._training_data(X, y)
         by_block = settings.strategy != "top-p"
         if by_block and not isinstance(X, Cohort):
@@ -66,7 +71,7 @@ class GwasSelector(SelectorMixin, Estimator):
             blocks = ld_blocks(X, Ld()) if by_block and isinstance(X, Cohort) else None
         self.pvalues_ = 10**-self.scores_
         ranking = rank_variants(self.scores_)
-        passing = ranking[self.pvalues_[ranking] <= (settings.max_p or 1)]
+        passing = ranking[self.pvalues_[ranking] <= (settings.p_threshold or 1)]
         self.support_ = np.zeros(X.shape[1], bool)
         self.support_[select_top(passing, settings.top, settings.strategy, blocks)] = True
         self.variants_ = identify_variants(X[:, self.support_]) if isinstance(X, Cohort) else None
@@ -80,7 +85,7 @@ class GwasSelector(SelectorMixin, Estimator):
         if self.variants_ is None:
             return self._by_position(X)[:, self.support_]
         if self.variants_.empty:
-            raise InputError("No variant was selected. Raise max_p.")
+            raise InputError("No variant was selected. Raise p_threshold.")
         matches = match_variants(self.variants_, identify_variants(X))
         return X[:, matches.rows[matches.found]]
 

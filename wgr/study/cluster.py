@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+from wgr.io.extras import install_advice
 from wgr.runtime.errors import InputError
 from wgr.settings.cluster import Cluster
 from wgr.study.executor import Executor
@@ -52,6 +53,5 @@ def check_cluster(settings: Cluster) -> None:
 def _require(*packages: str) -> None:
     if missing := [name for name in packages if not find_spec(name)]:
         raise InputError(
-            f"Running on a cluster needs the package {missing[0]}. Install it with: "
-            "pip install 'wgr[cluster]'"
+            f"Running on a cluster needs the package {missing[0]}. {install_advice('cluster')}"
         )

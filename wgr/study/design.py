@@ -18,6 +18,7 @@ from wgr.study.specification import fit_memory
 
 _LADDER = [digit * 10**power for power in range(1, 5) for digit in (1, 2, 5)] + [100_000]
 _FEWEST_IN_A_PART, _FEWEST_CASES_IN_A_PART = 50, 10
+_MOST_FITS = 100_000
 _PRECISE_ALONE = 20_000
 """Parts that add up to this many samples give a steady R2 without more replicates."""
 log = logging.getLogger(__name__)
@@ -115,6 +116,20 @@ class Design:
         if self.has_panel:
             slots += [Slot(PANEL, level) for level in range(min(2, len(self.replicates)))]
         return list(dict.fromkeys(slots))
+
+    def check_size(self, setup: Setup) -> None:
+        """Refuse a grid that would never finish, or whose predictions would not fit in memory."""
+        n_slots, n_folds = len(self.slots()), len(setup.folds)
+        if n_slots * n_folds > _MOST_FITS:
+            raise InputError(
+                f"{n_slots:,} fits in each of {n_folds:,} folds exceed the limit of "
+                f"{_MOST_FITS:,} in all. Use fewer folds, models, counts or halvings."
+            )
+        held_out = sum(fold.tune.size + fold.test.size for fold in setup.folds)
+        weights = sum(slot.cell.top or setup.n_variants for slot in self.slots())
+        require_memory(
+            16 * n_slots * held_out + 8 * weights * n_folds, "Keeping the grid's results"
+        )
 
     @staticmethod
     def scanned(slots: list[Slot]) -> list[tuple[int, int]]:

@@ -16,6 +16,7 @@ from wgr.prediction.matching import identify_variants
 from wgr.prediction.model import Model
 from wgr.regression.covariates import Encoding
 from wgr.runtime.arrays import Floats, Integers
+from wgr.sampler.convergence import pi_has_mixed
 from wgr.sampler.posterior import Posterior
 from wgr.sampler.run import Run
 from wgr.settings.priors import BayesB, BayesC, BayesR
@@ -119,6 +120,7 @@ def as_model(
             "h2": float(posterior.trace["h2"].mean()),
             "iterations": int(posterior.trace["iteration"].max()),
             "converged": posterior.converged,
+            "pip_reliable": not specification.plan.quick and pi_has_mixed(posterior.trace),
         },
         **_probability_scale(trait, posterior, specification.prevalence),
     )

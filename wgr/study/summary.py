@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wgr.sampler.convergence import MAX_PI_RHAT, ess_and_rhat
+from wgr.sampler.convergence import ess_and_rhat
 from wgr.study.fit import Fitted
 
 
@@ -33,8 +33,6 @@ def summarise_fit(fitted: Fitted, parameters: pd.DataFrame) -> dict[str, Any]:
         "random": {name: by_name.pop(f"variance:{name}") for name in fitted.random},
     }
     summary |= {name: by_name.pop(name) for name in ("h2", "residual_variance", "genetic_variance")}
-    of_pi = [own["rhat"] for name, own in by_name.items() if name.partition("[")[0] == "pi"]
-    summary["pip_reliable"] = not any(rhat > MAX_PI_RHAT for rhat in of_pi)
     sets: dict[str, dict[str, Any]] = {}
     for key in [key for key in by_name if "[" in key]:
         name, _, label = key[:-1].partition("[")

@@ -181,7 +181,14 @@ def test_a_checkpoint_of_format_1_continues(tmp_path, caplog):
     shutil.copytree(Path(__file__).with_name("checkpoint-1"), tmp_path, dirs_exist_ok=True)
     cohort = wgr.Cohort.from_array(np.arange(120).reshape(20, 6) % 7 % 3)
     with caplog.at_level(logging.INFO):
-        fit = wgr.fit(cohort, np.arange(20.0), iterations=90, burn_in=0, checkpoints=tmp_path)
+        fit = wgr.fit(
+            cohort,
+            np.arange(20.0),
+            iterations=90,
+            burn_in=0,
+            max_iterations=20_000,
+            checkpoints=tmp_path,
+        )
     assert "Continuing from the checkpoint at sweep 54" in caplog.text
     assert len(fit.trace) == 2 * 90
 

@@ -134,6 +134,10 @@ def test_a_related_cohort_also_gets_accuracy_in_new_families():
         assert groups["new_groups"]["r2"] < 0.3
     assert groups["group_means"]["r2"] > groups["with_relatives"]["r2"]
 
+    named = wgr.Cohort.from_array(cohort.to_numpy(), pd.DataFrame({"FID": families.astype(str)}))
+    groups = wgr.run(named, y, **options).summary["groups"]
+    assert (groups["source"], groups["n_groups"]) == ("FID", 40)
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

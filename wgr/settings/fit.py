@@ -22,7 +22,7 @@ class Sampling(Settings):
     """Sweeps of each chain, burn-in included. Default: until converged."""
     burn_in: Annotated[int, Field(ge=0)] | None = None
     """Sweeps to discard. Default: a fifth."""
-    max_iterations: Count = 20_000
+    max_iterations: Count = 50_000
     """Stop here even if the chains have not converged."""
     draws: Annotated[int, Field(ge=0)] = 0
     """Keep this many draws of the effects in the model, to give predictions an interval."""

@@ -24,7 +24,7 @@ from wgr.study.executor import Executor
 from wgr.study.setup import Setup
 from wgr.study.surface import Choice, Surface
 
-_FEWEST_IN_A_SUBGROUP, _MOST_SUBGROUPS = 20, 50
+_FEWEST_GROUPS, _FEWEST_IN_A_SUBGROUP, _MOST_SUBGROUPS = 3, 20, 50
 
 
 def among_groups(surface: Surface, choice: Choice, executor: Executor) -> dict[str, Any] | None:
@@ -32,9 +32,9 @@ def among_groups(surface: Surface, choice: Choice, executor: Executor) -> dict[s
     setup, split = surface.setup, surface.setup.settings.split
     if not (split.group or setup.structure.structured):
         return None
-    groups = _groups(setup)
+    source, groups = _groups(setup)
     whole = join_groups(groups, setup.duplicates)
-    if (n_groups := np.unique(whole[setup.everyone.samples]).size) < 3:
+    if (n_groups := np.unique(whole[setup.everyone.samples]).size) < _FEWEST_GROUPS:
         return None
 
     # A split that the user gave may part the groups or keep them whole, so it stands for neither.
@@ -45,7 +45,7 @@ def among_groups(surface: Surface, choice: Choice, executor: Executor) -> dict[s
     if not (apart and mixed):
         return None
     return {
-        "source": split.group or "genomic clusters",
+        "source": source,
         "n_groups": n_groups,
         "with_relatives": _r2(*mixed),
         "new_groups": _r2(*apart),
@@ -65,16 +65,20 @@ def _split_again(
     return other, other.choose([choice.slot]).genetic
 
 
-def _groups(setup: Setup) -> Array:
-    """A number for each row of the cohort; those outside the study are each alone."""
+def _groups(setup: Setup) -> tuple[str, Array]:
+    """Their source, and a number for each row of the cohort. Those outside the study are alone."""
     everyone, column = setup.everyone, setup.settings.split.group
     groups = len(setup.trait) + np.arange(len(everyone.cohort))
     if column:
         groups[setup.trait.rows] = pd.factorize(setup.trait.factors[column])[0]
-    else:
-        cohort = everyone.genotypes(setup.variants.rows)
-        groups[everyone.samples] = genomic_clusters(cohort, seed=setup.settings.job.seed)
-    return groups
+        return column, groups
+    cohort = everyone.genotypes(setup.variants.rows)
+    families, names = pd.factorize(cohort.samples["FID"])
+    if _FEWEST_GROUPS <= len(names) <= len(cohort) / 2:  # FID is often a constant, or the IID.
+        groups[everyone.samples] = families
+        return "FID", groups
+    groups[everyone.samples] = genomic_clusters(cohort, seed=setup.settings.job.seed)
+    return "genomic clusters", groups
 
 
 def _group_means(surface: Surface, groups: Array) -> Floats:

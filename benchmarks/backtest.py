@@ -36,7 +36,8 @@ def backtest(cohort, y, n_test, n_tune, seed):
             "tune_ids": listing("tune", tune),
             "seed": seed,
         }
-        small = wgr.run(cohort, y, train_ids=listing("train", train[:n]), **HEADLINE, **options)
+        curve = HEADLINE | ({"halvings": 2} if n < 200 else {})  # Wheat would get no curve.
+        small = wgr.run(cohort, y, train_ids=listing("train", train[:n]), **curve, **options)
         model = small.summary["forecast"]["model"]
         tops = sorted(set(small.accuracy["p"]))
         options |= {"train_ids": listing("train", train[: 4 * n]), "models": [model], "top": tops}

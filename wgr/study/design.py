@@ -13,7 +13,7 @@ from wgr.sampler.plan import Plan
 from wgr.settings.fit import Sampling
 from wgr.settings.grid import OUTSIDE, PLAIN, PUBLISHED, STRATEGIES
 from wgr.settings.select import Strategy
-from wgr.study.setup import Setup
+from wgr.study.setup import FEWEST_TRAINING, Setup
 from wgr.study.specification import fit_memory
 
 _LADDER = [digit * 10**power for power in range(1, 5) for digit in (1, 2, 5)] + [100_000]
@@ -186,7 +186,8 @@ def _tops(setup: Setup) -> list[int | None]:
 def _replicates(setup: Setup) -> list[int]:
     grid, trait = setup.settings.grid, setup.trait
     n_train = min(fold.train.size for fold in setup.folds)
-    room = n_train / max(_FEWEST_IN_A_PART, 3 * setup.n_fixed)
+    fewest = _FEWEST_IN_A_PART if grid.halvings is None else FEWEST_TRAINING
+    room = n_train / max(fewest, 3 * setup.n_fixed)
     if trait.binary:
         rarer = min(trait.values.mean(), 1 - trait.values.mean())
         room = min(room, n_train * rarer / _FEWEST_CASES_IN_A_PART)

@@ -25,7 +25,7 @@ from wgr.study.part import Part
 from wgr.study.specification import check_fit
 from wgr.study.upstream import Thinning
 
-_FEWEST_TRAINING = 20
+FEWEST_TRAINING = 20
 log = logging.getLogger(__name__)
 
 
@@ -70,10 +70,10 @@ class Setup:
         duplicates = len(cohort) + np.arange(len(cohort))
         duplicates[everyone.samples] = find_duplicates(analysed)
         folds = split_samples(trait, duplicates, settings.split, seed, samples=cohort.samples)
-        if (fewest := min(fold.train.size for fold in folds)) < _FEWEST_TRAINING + n_fixed:
+        if (fewest := min(fold.train.size for fold in folds)) < FEWEST_TRAINING + n_fixed:
             raise InputError(
                 f"The split leaves {fewest:,} training samples, and a study with these covariates "
-                f"needs {_FEWEST_TRAINING + n_fixed}. Use wgr fit for so few."
+                f"needs {FEWEST_TRAINING + n_fixed}. Use wgr fit for so few."
             )
         structure = check_structure(analysed, seed)
         found = (samples, variants, duplicates, structure, folds, n_fixed, outside_ranking)

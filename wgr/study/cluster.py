@@ -14,6 +14,7 @@ from wgr.study.executor import Executor
 @contextmanager
 def open_executor(settings: Cluster, folder: Path | None) -> Iterator[Executor]:
     """An executor that keeps its results in `folder`, if there is one."""
+    check_cluster(settings)
     if folder:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if settings.slurm_jobs:

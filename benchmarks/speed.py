@@ -123,7 +123,10 @@ def mixing(folder, iterations=5000):
 
 @numba.njit(nogil=True)
 def _read(words):
-    return words.sum()
+    total = 0
+    for i in range(words.size):
+        total += words[i]
+    return total
 
 
 def large(folder):

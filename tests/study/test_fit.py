@@ -1,5 +1,6 @@
 """What a user gets from one fit."""
 
+import gc
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import wgr
 from wgr.cli import main
+from wgr.genotypes.packed import PackedMatrix
 from wgr.settings.fit import Hyperpriors
 
 SHORT = {"iterations": 300, "chains": 1}
@@ -52,6 +54,16 @@ def test_saved_draws_give_intervals_that_cover_true_genetic_values(sparse, fit):
     truth = truth - truth.mean() + scored["genetic"].mean()
     assert fit.model.draws.shape == (200, 400)
     assert 0.85 < truth.between(scored["genetic_low"], scored["genetic_high"]).mean() < 0.999
+
+
+def test_a_fit_frees_its_genotypes_without_waiting_for_the_garbage_collector(sparse, fit):
+    gc.collect()
+    gc.disable()
+    try:
+        wgr.run(sparse.cohort, sparse.phenotypes["trait"], top=[50], test_size=300, iterations=20)
+        assert not [own for own in gc.get_objects() if type(own) is PackedMatrix]
+    finally:
+        gc.enable()
 
 
 def test_a_window_is_at_least_as_likely_as_its_best_variant(fit):

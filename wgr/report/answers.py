@@ -167,6 +167,6 @@ def _verdict(summary: Summary) -> list[str]:
             {other: ahead, reference: behind}.get(own["winner"], level).append(gap)
     label = model_label(reference)
     parts = [f"Better than {label}: {'; '.join(ahead)}." if ahead else f"No model beats {label}."]
-    parts += [f"The data cannot tell it from {'; '.join(level)}."] * bool(level)
+    parts += [f"The data cannot tell a winner between it and {'; '.join(level)}."] * bool(level)
     parts += [f"Worse: {'; '.join(behind)}."] * bool(behind)
     return [" ".join(parts)] * (len(names) > 1)

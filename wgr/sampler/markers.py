@@ -1,6 +1,7 @@
 """The marker effects of one chain: each set's sweep and ridge move, and the level they share."""
 
 import math
+import weakref
 from concurrent.futures import Executor
 from functools import reduce
 
@@ -32,7 +33,8 @@ class SetEffects(Stateful):
     changing = ("effects", "components", "genetic", "drift", "prior", "ridge_step")
 
     def __init__(self, blocks: Blocks, prior: MarkerPrior, markers: "Markers") -> None:
-        self.blocks, self.prior, self.markers = blocks, prior, markers
+        # A cycle would keep the genotypes in memory until the next full garbage collection.
+        self.blocks, self.prior, self.markers = blocks, prior, weakref.proxy(markers)
         n_samples, n_variants = blocks.matrix.shape
         self.effects: Floats = np.zeros(n_variants)
         self.genetic: Floats = np.zeros(n_samples)

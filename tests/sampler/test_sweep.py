@@ -11,7 +11,7 @@ from wgr import Cohort
 from wgr.runtime.threads import limit_threads
 from wgr.sampler.draw import Given, Slab, log_evidence
 from wgr.sampler.probit import draw_liabilities
-from wgr.sampler.sweep import PackedBlocks
+from wgr.study.loading import load_blocks
 
 
 def plain_sweep(X, residual, given):
@@ -48,6 +48,10 @@ def slab_of(model, p, rng):
     }[model]
 
 
+def blocks_of(copies):
+    return load_blocks(Cohort.from_array(copies), np.arange(copies.shape[1]))
+
+
 def packed_sweep(blocks, residual, given, threads=1):
     with limit_threads(threads), ThreadPoolExecutor(2) as helpers:
         return blocks.sweep(given, residual, helpers)
@@ -56,7 +60,13 @@ def packed_sweep(blocks, residual, given, threads=1):
 @pytest.mark.parametrize("model", ["ridge", "spike", "mixture"])
 @pytest.mark.parametrize(
     ("n", "p", "missing", "backwards"),
-    [(101, 7, 0, False), (5003, 300, 0.01, True), (700, 257, 0.25, False)],
+    [
+        (101, 7, 0, False),
+        (5003, 300, 0.01, True),
+        (700, 257, 0.25, False),
+        (900, 1100, 0.004, True),
+        (800, 1025, 0, False),
+    ],
 )
 def test_packed_sweep_matches_its_plain_twin(model, n, p, missing, backwards):
     rng = np.random.default_rng(n)
@@ -66,7 +76,7 @@ def test_packed_sweep_matches_its_plain_twin(model, n, p, missing, backwards):
     residual = rng.standard_normal(n) + 0.8 * X[:, 3]
     slab = slab_of(model, p, rng)
     given = Given(slab, effects, 0.9, rng.standard_normal(p), rng.random(p), backwards, 0.5)
-    blocks = PackedBlocks.of(Cohort.from_array(copies).pack())
+    blocks = blocks_of(copies)
 
     drawn, after = packed_sweep(blocks, residual, given)
     effects, residual, moments, evidence = plain_sweep(X, residual, given)
@@ -88,7 +98,7 @@ def test_rounding_stays_far_below_monte_carlo_error_with_an_outlier_and_singleto
     noise, X = residual.var(), standardise(copies)
     slab = Slab(np.array([noise / p]), np.ones(1), np.ones(1), 1.0)
     given = Given(slab, np.zeros(p), noise, rng.standard_normal(p), rng.random(p), False)
-    blocks = PackedBlocks.of(Cohort.from_array(copies).pack())
+    blocks = blocks_of(copies)
     drawn, after = packed_sweep(blocks, residual, given)
     effects = plain_sweep(X, residual, given)[0]
     assert np.abs(drawn.effects - effects).max() < 0.01 * np.sqrt(noise / n)
@@ -98,7 +108,7 @@ def test_rounding_stays_far_below_monte_carlo_error_with_an_outlier_and_singleto
 def test_two_threads_give_the_same_sweep_as_one():
     rng = np.random.default_rng(2)
     n, p = 20_000, 600
-    blocks = PackedBlocks.of(Cohort.from_array(random_copies(n, p, 0.01, rng)).pack())
+    blocks = blocks_of(random_copies(n, p, 0.01, rng))
     slab, residual = slab_of("spike", p, rng), rng.standard_normal(n)
     given = Given(slab, np.zeros(p), 1.0, rng.standard_normal(p), rng.random(p), False)
     (one, after_one), (two, after_two) = (packed_sweep(blocks, residual, given, t) for t in (1, 2))

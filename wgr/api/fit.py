@@ -18,11 +18,13 @@ from wgr.io.fingerprint import fingerprint
 from wgr.io.trait import Trait
 from wgr.io.write import write_json, write_table
 from wgr.prediction.model import Model
+from wgr.runtime.device import Device
 from wgr.sampler.chain import PERSON
 from wgr.sampler.plan import Plan
 from wgr.settings.fit import Records, Sampling, Sets
 from wgr.settings.priors import Prior, PriorName, Variance
 from wgr.study.fit import Fitted, fit_model
+from wgr.study.loading import check_gpu_room
 from wgr.study.specification import Specification
 from wgr.study.summary import summarise_fit, summarise_trace
 
@@ -160,6 +162,7 @@ def fit(
     random_prior: Variance = Variance(),
     seed: int = 0,
     threads: int | None = None,
+    device: Device | None = None,
     checkpoints: str | Path | None = None,
     **sampling: Any,
 ) -> Fit:
@@ -193,6 +196,8 @@ def fit(
         The priors of the residual variance and of each random effect's.
     seed, threads
         The seed fixes the result, whatever the threads.
+    device
+        "cuda" multiplies the genotypes on an NVIDIA GPU.
     checkpoints
         A folder in which to keep the chains' state, so that the same call continues them.
     **sampling
@@ -215,7 +220,8 @@ def fit(
         trait_type=trait_type,
         repeated=repeated,
     )
-    with limits(threads, seed):
+    with limits(threads, seed, device):
+        check_gpu_room(trait.samples.size, cohort.shape[1])
         specification = Specification(
             priors=chosen,
             plan=plan,

@@ -13,6 +13,7 @@ from wgr.io.align import as_trait
 from wgr.io.cohorts import as_cohort
 from wgr.io.trait import Trait
 from wgr.io.write import write_json
+from wgr.runtime.device import Device
 from wgr.runtime.errors import InputError
 from wgr.selection.gwas import associate, inflation_factor, method_of, skipped
 from wgr.selection.gwas_file import write_gwas
@@ -83,6 +84,7 @@ def gwas(
     repeated: bool = False,
     allelic: bool = False,
     threads: int | None = None,
+    device: Device | None = None,
 ) -> Gwas:
     """Test each variant by linear or logistic regression, with missing calls at the mean.
 
@@ -104,6 +106,8 @@ def gwas(
         Compare the allele counts of cases and controls instead, without covariates.
     threads
         The most threads to use. Default: every core.
+    device
+        "cuda" multiplies the genotypes on an NVIDIA GPU.
 
     Returns
     -------
@@ -116,7 +120,7 @@ def gwas(
     names = [trait.name for trait in traits]
     if len(set(names)) < len(names):
         raise InputError(f"Each trait needs its own name, but these are {names}.")
-    with limits(threads):
+    with limits(threads, device=device):
         tables = associate(cohort, traits, allelic=allelic)
     summaries = [_summarise(*pair, allelic) for pair in zip(traits, tables, strict=True)]
     return Gwas(dict(zip(names, tables, strict=True)), dict(zip(names, summaries, strict=True)))

@@ -1,11 +1,13 @@
-"""The `seed` and `threads` that public functions share."""
+"""The `seed`, `threads` and `device` that public functions share."""
 
 from contextlib import AbstractContextManager
 
-from wgr.runtime.threads import limit_threads
-from wgr.settings.inputs import Job
+from wgr.runtime.device import Device
+from wgr.settings.inputs import DeviceJob
 
 
-def limits(threads: int | None, seed: int = 0) -> AbstractContextManager[None]:
-    """Check both as the command line does, and hold a block to that many threads."""
-    return limit_threads(Job(seed=seed, threads=threads).threads)
+def limits(
+    threads: int | None, seed: int = 0, device: Device | None = None
+) -> AbstractContextManager[None]:
+    """Check them as the command line does, and hold a block to those threads and that device."""
+    return DeviceJob(seed=seed, threads=threads, device=device).resources()

@@ -17,6 +17,7 @@ from wgr.io.write import write_table
 from wgr.prediction.model import Model, as_target
 from wgr.prediction.scoring import MatchedScore, genetic_values, match_scores
 from wgr.runtime.arrays import Floats
+from wgr.runtime.device import Device
 from wgr.runtime.errors import InputError
 from wgr.settings.predict import Scoring
 
@@ -66,6 +67,7 @@ def predict(
     covariates: Any = None,
     frequencies: pd.DataFrame | None = None,
     threads: int | None = None,
+    device: Device | None = None,
     **settings: Any,
 ) -> Prediction:
     """Score a cohort, in one pass however many scores there are.
@@ -83,6 +85,8 @@ def predict(
         Variants with their effect allele's `frequency`, for missing calls in scores with none.
     threads
         The most threads to use. Default: every core.
+    device
+        "cuda" multiplies the genotypes on an NVIDIA GPU.
     **settings
         `min_match` and `p_threshold`, as for `wgr predict`.
     """
@@ -92,7 +96,7 @@ def predict(
         raise InputError("There is nothing to score with. Give --model or --score.")
     tables = {name: _weights(name, own, scoring.p_threshold) for name, own in named.items()}
     cohort = as_target(cohort, tables.values())
-    with limits(threads):
+    with limits(threads, device=device):
         matched = match_scores(cohort, tables, scoring)
         return _score(
             cohort, named, matched, align_covariates(cohort.samples, covariates), frequencies

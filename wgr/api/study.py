@@ -1,8 +1,6 @@
 """Run a whole study, or only its cross-validation."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +16,6 @@ from wgr.io.inputs import UNKNOWN
 from wgr.io.trait import Trait
 from wgr.prediction.matching import identify_variants, match_variants
 from wgr.runtime.errors import InputError
-from wgr.runtime.memory import limit_memory
-from wgr.runtime.threads import limit_threads
 from wgr.settings.study import SPLITS, Study
 from wgr.study.cluster import check_cluster, open_executor
 from wgr.study.design import Design
@@ -65,7 +61,7 @@ def run(
         other = as_cohort(validation[0])
         given = dict(zip(["y", "covariates"], validation[1:], strict=False))
         outside = other, as_trait(other.samples, **given)
-    with _limits(settings):
+    with settings.job.resources():
         return conduct(cohort, trait, settings, outside, None if work is None else Path(work))
 
 
@@ -84,7 +80,7 @@ def cv(
     """
     cohort = as_cohort(cohort)
     trait, settings = _gather(cohort, y, covariates, with_cv_defaults(options))
-    with _limits(settings):
+    with settings.job.resources():
         return cross_validate(cohort, trait, settings, None if work is None else Path(work))
 
 
@@ -129,12 +125,6 @@ def cross_validate(
     setup, design = plan(cohort, trait, settings, curves=False)
     with open_executor(settings.cluster, work) as executor:
         return CrossValidation(Tested.test(setup, design, executor))
-
-
-@contextmanager
-def _limits(settings: Study) -> Iterator[None]:
-    with limit_threads(settings.job.threads), limit_memory(settings.job.memory):
-        yield
 
 
 def _gather(

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from wgr.io.filesets import find_filesets
-from wgr.runtime.memory import limit_memory
-from wgr.runtime.threads import limit_threads
 from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
 
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ def running(command: str, job: Job, *settings: Any) -> Iterator["Output"]:
         "seed": job.seed,
         "settings": settings,
     }
-    with limit_threads(job.threads), limit_memory(job.memory):
+    with job.resources():
         inputs = _fingerprint_later(list(_inputs("", settings)) or [("", (settings, job.seed))])
         with open_output(
             job.out, command, overwrite=job.overwrite, inputs=inputs, details=details

@@ -10,7 +10,7 @@ from wgr.settings.base import heading
 from wgr.settings.cluster import Cluster
 from wgr.settings.fit import Hyperpriors, Records, Sampling
 from wgr.settings.grid import Grid, Preparation, Validation
-from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
+from wgr.settings.inputs import DeviceJob, GenotypeFiles, TraitFiles
 from wgr.settings.qc import Qc
 from wgr.settings.select import Ld
 from wgr.settings.split import Split
@@ -45,7 +45,7 @@ def study_command(name: str) -> Callable[..., None]:
         sampling: Sampling = Sampling(),
         validation: Validation = Validation(),
         cluster: Cluster = Cluster(),
-        job: Job = Job(),
+        job: DeviceJob = DeviceJob(),
         dry_run: Annotated[bool, _DRY_RUN] = False,
     ) -> None:
         sections = {key: own for key, own in locals().items() if key in Study.model_fields}
@@ -58,15 +58,13 @@ def study_command(name: str) -> Callable[..., None]:
 def execute(name: str, options: dict[str, Any], dry_run: bool = False) -> None:
     from wgr.api import study as api
     from wgr.cli.job import running
-    from wgr.runtime.memory import limit_memory
-    from wgr.runtime.threads import limit_threads
     from wgr.study.outline import outline
 
     whole = name == "run"
     settings = Study.of(options if whole else api.with_cv_defaults(options))
     job = settings.job
     if dry_run:
-        with limit_threads(job.threads), limit_memory(job.memory):
+        with job.resources():
             planned = api.plan(*_load(settings), settings, curves=whole)
             print(outline(*planned, whole=whole).to_string(index=False))
         return

@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wgr.genotypes.vector import GROUP, MAX_ADDED, add_eight_rows, dot_two_rows, drain_sums
+from wgr.genotypes.vector import (
+    GROUP,
+    MAX_ADDED,
+    MAX_CHUNK,
+    add_eight_rows,
+    dot_two_rows,
+    drain_sums,
+)
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
 from wgr.runtime.jit import kernel
 
@@ -30,6 +37,13 @@ class Chunks(NamedTuple):
     missing_starts: Integers
     """(n_chunks, n_variants + 1) offsets into `missing_lanes`."""
     n_samples: int
+
+
+def chunk_shape(n_samples: int) -> tuple[int, int]:
+    """The number and length of the chunks. They fix the order of sums, so depend on n alone."""
+    n_chunks = 1 if n_samples <= MAX_CHUNK // 2 else 2 * -(-n_samples // (2 * MAX_CHUNK))
+    length = GROUP * max(1, -(-n_samples // (n_chunks * GROUP)))
+    return max(1, -(-n_samples // length)), length
 
 
 @kernel

@@ -1,17 +1,21 @@
 """A standardised genotype matrix that stays at two bits a call."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from wgr.genotypes.chunks import Chunks
+from wgr.genotypes.chunks import Chunks, chunk_shape
 from wgr.genotypes.products import combine_columns, dot_digits, gram_block
 from wgr.genotypes.repack import list_missing
-from wgr.genotypes.vector import GROUP, MAX_CHUNK
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
+from wgr.runtime.device import on_gpu
 from wgr.runtime.progress import Advance, unseen
 from wgr.runtime.threads import parallel_map, slices, thread_budget
+
+if TYPE_CHECKING:
+    from wgr.genotypes.cuda import CudaMatrix, GpuArray
 
 _MAX_LISTED_SHARE = 1 / 40
 """Above this share of missing calls, a second pass over the codes beats a list."""
@@ -52,6 +56,7 @@ class Digits:
     """int16, (n_digits, n_chunks, chunk length), in lane order."""
     units: Floats
     """(n_digits, n_vectors): what each row of `values` is worth in each vector."""
+    vectors: Floats
 
     @classmethod
     def of(cls, vectors: Floats, n_digits: int | Integers = 3) -> Self:
@@ -68,14 +73,13 @@ class Digits:
             digit = np.rint(remainders[owner] / unit)
             remainders[owner] -= digit * unit
             values[row] = digit.reshape(-1, 16, 8).transpose(0, 2, 1).reshape(n_chunks, length)
-        return cls(values, units)
+        return cls(values, units, vectors)
 
+    @cached_property
+    def uploaded(self) -> "GpuArray":
+        from wgr.genotypes.cuda import upload_vectors
 
-def chunk_shape(n_samples: int) -> tuple[int, int]:
-    """The number and length of the chunks. They fix the order of sums, so depend on n alone."""
-    n_chunks = 1 if n_samples <= MAX_CHUNK // 2 else 2 * -(-n_samples // (2 * MAX_CHUNK))
-    length = GROUP * max(1, -(-n_samples // (n_chunks * GROUP)))
-    return max(1, -(-n_samples // length)), length
+        return upload_vectors(self.vectors)
 
 
 def allocate_codes(n_samples: int, n_variants: int) -> Array:
@@ -91,7 +95,8 @@ def allocate_codes(n_samples: int, n_variants: int) -> Array:
 class PackedMatrix:
     """Samples by variants, centred and scaled, with missing calls at the mean.
 
-    A variant that does not vary is a column of zeros.
+    A variant that does not vary is a column of zeros. Under `use_device("cuda")`, a copy on the
+    GPU gives the products.
     """
 
     chunks: Chunks
@@ -130,6 +135,9 @@ class PackedMatrix:
 
     def transpose_times(self, vectors: Floats | Digits) -> Floats:
         """X'V, (n_variants, n_vectors). Split V into `Digits` once to use it many times."""
+        if on_gpu():
+            own = vectors.uploaded if isinstance(vectors, Digits) else vectors
+            return self._uploaded.transpose_times(own)
         digits = vectors if isinstance(vectors, Digits) else Digits.of(vectors)
 
         def multiply(variants: slice) -> Floats:
@@ -142,6 +150,8 @@ class PackedMatrix:
 
     def times(self, weights: Floats) -> Floats:
         """XB for a vector or matrix of weights, each exact to 2^-29 of the largest."""
+        if on_gpu():
+            return self._uploaded.times(weights)
         columns = np.ascontiguousarray(weights.reshape(len(weights), -1).T, np.float64)
         out = np.zeros((len(columns), self.shape[0]))
         n_chunks = len(self.chunks.codes)
@@ -155,6 +165,8 @@ class PackedMatrix:
 
     def gram_blocks(self, size: int, advance: Advance = unseen) -> Floats:
         """The diagonal blocks of X'X, float32, (n_blocks, size, size); the last is zero-padded."""
+        if on_gpu():
+            return self._uploaded.gram_blocks(size, advance)
         blocks = slices(self.shape[1], size)
         gram = np.zeros((len(blocks), size, size), np.float32)
 
@@ -165,3 +177,9 @@ class PackedMatrix:
 
         parallel_map(fill, blocks)
         return gram
+
+    @cached_property
+    def _uploaded(self) -> "CudaMatrix":
+        from wgr.genotypes.cuda import CudaMatrix
+
+        return CudaMatrix.of(self.chunks)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -21,10 +21,12 @@ class Blocks(ABC):
     gram: Floats
     squares: Floats
     """x'x for each column."""
+    size: ClassVar[int] = 128
+    """Larger blocks need fewer round trips, but each changed effect corrects more products."""
 
     @classmethod
     def of(cls, matrix: Matrix, advance: Advance = unseen) -> Self:
-        gram = matrix.gram_blocks(min(128, matrix.shape[1]), advance)
+        gram = matrix.gram_blocks(min(cls.size, matrix.shape[1]), advance)
         squares = gram.diagonal(axis1=1, axis2=2).ravel()[: matrix.shape[1]]
         return cls(matrix, gram, squares.astype(np.float64))
 

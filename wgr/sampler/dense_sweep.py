@@ -16,21 +16,21 @@ class DenseBlocks(Blocks):
 
     def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
         after = residual.astype(np.float32)
-        return _sweep(self.matrix.columns, self.gram, given, after), after.astype(np.float64)
+        drawn = _sweep(self.matrix.columns, self.gram, self.squares, given, after)
+        return drawn, after.astype(np.float64)
 
 
 @kernel
-def _sweep(columns: Floats, gram: Floats, given: Given, residual: Floats) -> Drawn:
+def _sweep(columns: Floats, gram: Floats, squares: Floats, given: Given, residual: Floats) -> Drawn:
     """Redraw each block in turn, updating `residual` in place."""
     n_blocks, size = gram.shape[:2]
-    drawn, changed = allocate_drawn(len(columns)), np.empty(size, np.int64)
+    drawn, changed, falls = allocate_drawn(len(columns)), np.empty(size, np.int64), np.empty(size)
     for turn in range(n_blocks):
         block = n_blocks - 1 - turn if given.backwards else turn
         start = block * size
         products = np.dot(columns[start : start + size], residual)
-        for k in range(draw_block(gram[block], products, start, given, drawn, changed)):
-            j = changed[k]
-            column, change = columns[j], np.float32(drawn.effects[j] - given.effects[j])
+        for k in range(draw_block(gram, squares, products, start, given, drawn, changed, falls)):
+            column, fall = columns[changed[k]], np.float32(falls[k])
             for i in range(residual.size):
-                residual[i] -= change * column[i]
+                residual[i] += fall * column[i]
     return drawn

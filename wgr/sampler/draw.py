@@ -11,6 +11,8 @@ import numpy as np
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import inlined, kernel
 
+_STRIDE = np.uint64(64)
+
 
 class Slab(NamedTuple):
     """Effect j is N(0, variances[j] * multipliers[k]) with probability pi * proportions[k]."""
@@ -67,22 +69,30 @@ def _weigh(
 
 @kernel
 def draw_block(
-    gram: Floats, products: Floats, start: int, given: Given, drawn: Drawn, changed: Integers
+    grams: Floats,
+    all_squares: Floats,
+    products: Floats,
+    start: int,
+    given: Given,
+    drawn: Drawn,
+    changed: Integers,
+    falls: Floats,
 ) -> int:
     """Redraw the effects from `start` on into `drawn`, correcting float32 `products` as it goes.
 
-    Lists in `changed` the variants whose effect moved, and returns how many they are.
+    Lists the variants whose effect `changed` and how far each `falls`, and returns their number.
     """
     variances, multipliers, proportions, pi = given.slab
     _, effects, residual_variance, normals, uniforms, backwards, overshoot = given
     new_effects, components, own_products, moments = drawn
     size, widest, n_changed = products.size, multipliers.size - 1, 0
     shrinkages, weights = np.empty(widest + 1), np.empty(widest + 1)
+    gram = grams[start // grams.shape[1]]
     damping = np.sqrt(1 - overshoot**2)
     for turn in range(size):
         i = np.uint64(size - 1 - turn if backwards else turn)
         j = np.uint64(start) + i
-        squares, variance = gram[i, i], variances[j if variances.size > 1 else np.uint64(0)]
+        squares, variance = all_squares[j], variances[j if variances.size > 1 else np.uint64(0)]
         product = own_products[j] = products[i] + squares * effects[j]
 
         # Weights are relative to the widest normal's exponential, so that none overflows.
@@ -120,10 +130,14 @@ def draw_block(
             effect = mean + noise
         new_effects[j], components[j] = effect, chosen
         if effect != effects[j]:
-            changed[n_changed] = j
+            changed[n_changed], falls[n_changed] = j, effects[j] - effect
             n_changed += 1
             change = np.float32(effect - effects[j])
-            for other in range(size):
+            # Only the variants still to come, but in whole strides: ragged ends mispredict.
+            edge = i - i % _STRIDE
+            low = np.uint64(0) if backwards else edge
+            high = min(edge + _STRIDE, np.uint64(size)) if backwards else np.uint64(size)
+            for other in range(low, high):
                 products[other] -= change * gram[i, other]
     return n_changed
 

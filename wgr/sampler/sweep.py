@@ -34,7 +34,7 @@ class PackedBlocks(Blocks):
         n_threads = min(thread_budget(), len(X.codes), worthwhile)
         after, barrier = np.empty(n_samples), new_barrier(n_threads)
         partials = np.empty((2, len(X.codes), self.gram.shape[1]))
-        shared = (X, self.gram, given, residual, after, partials, barrier)
+        shared = (X, self.gram, self.squares, given, residual, after, partials, barrier)
         try:
             jobs = [helpers.submit(_sweep, *shared, thread) for thread in range(1, n_threads)]
             drawn = _sweep(*shared, 0)
@@ -50,6 +50,7 @@ class PackedBlocks(Blocks):
 def _sweep(
     X: Chunks,
     gram: Floats,
+    squares: Floats,
     given: Given,
     before: Floats,
     after: Floats,
@@ -71,7 +72,7 @@ def _sweep(
         to_lanes(before, first + c, residual[c])
 
     drawn, sums = allocate_drawn(n_variants), np.zeros(4 * n_bytes, np.int32)
-    products, changed, changes = (
+    products, changed, falls = (
         np.empty(size, np.float32),
         np.empty(size, np.int64),
         np.empty(size),
@@ -92,10 +93,8 @@ def _sweep(
             for i in range(width):
                 products[i] += shares[c, i]
 
-        n_changed = draw_block(gram[block], products[:width], start, given, drawn, changed)
-        for i in range(n_changed):
-            changes[i] = given.effects[changed[i]] - drawn.effects[changed[i]]
-        add_columns(X, first, changed[:n_changed], changes[:n_changed], _PRECISION, residual, sums)
+        n_changed = draw_block(gram, squares, products[:width], start, given, drawn, changed, falls)
+        add_columns(X, first, changed[:n_changed], falls[:n_changed], _PRECISION, residual, sums)
 
     for c in range(n_own):
         from_lanes(residual[c], first + c, after)

@@ -1,11 +1,16 @@
 """Settings that commands share: where the data are, and what a job may use."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 from pydantic import Field
 
+from wgr.runtime.device import Device, use_device
+from wgr.runtime.memory import limit_memory
+from wgr.runtime.threads import limit_threads
 from wgr.settings.base import Count, Flag, MemorySize, MinusNine, Names, Settings, heading
 
 
@@ -53,3 +58,20 @@ class Job(Settings):
     """Default: every core this process may use."""
     memory: MemorySize | None = None
     """Memory limit, such as 8G. Default: what the machine or container allows."""
+
+    @contextmanager
+    def resources(self) -> Iterator[None]:
+        """Run a block with what this job may use."""
+        with limit_threads(self.threads), limit_memory(self.memory):
+            yield
+
+
+@Parameter(group=heading("Running"))
+class DeviceJob(Job):
+    device: Device | None = None
+    """Where genotypes are multiplied: cpu, the default, or cuda for an NVIDIA GPU."""
+
+    @contextmanager
+    def resources(self) -> Iterator[None]:
+        with use_device(self.device), super().resources():
+            yield

@@ -13,7 +13,7 @@ from wgr.settings.base import Settings
 from wgr.settings.cluster import Cluster
 from wgr.settings.fit import Hyperpriors, Records, Sampling
 from wgr.settings.grid import OUTSIDE, PLAIN, SETS, Grid, Preparation, Validation
-from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
+from wgr.settings.inputs import DeviceJob, GenotypeFiles, TraitFiles
 from wgr.settings.priors import Priors
 from wgr.settings.qc import Qc
 from wgr.settings.select import Ld
@@ -44,7 +44,7 @@ class Study(Settings):
     sampling: Sampling = Sampling()
     validation: Validation = Validation()
     cluster: Cluster = Cluster()
-    job: Job = Job()
+    job: DeviceJob = DeviceJob()
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -92,6 +92,8 @@ class Study(Settings):
                 "Use the published weights in one way: put published or published-count either "
                 "in models or in adjust_for."
             )
+        if self.job.device == "cuda" and given & {"scheduler", "slurm_jobs"}:
+            mistakes.append("A cluster's workers use no GPU. Leave out device, or the cluster.")
         return mistakes
 
     def options(self) -> dict[str, Any]:

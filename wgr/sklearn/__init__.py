@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from wgr.io.extras import install_advice
+from wgr.runtime.extras import install_advice
 
 if find_spec("sklearn") is None:
     raise ModuleNotFoundError(

@@ -20,6 +20,7 @@ from wgr.io.trait import Trait
 from wgr.prediction.sums import Additive, additive_sums
 from wgr.regression.covariates import Encoding
 from wgr.runtime.arrays import Array, Floats
+from wgr.runtime.device import Device
 from wgr.runtime.errors import InputError
 from wgr.sampler.plan import Plan
 from wgr.sampler.posterior import Posterior
@@ -27,6 +28,7 @@ from wgr.settings.fit import Sampling
 from wgr.settings.priors import Prior, PriorName
 from wgr.sklearn.inputs import Estimator
 from wgr.study.fit import as_model, probit_scale, sample_posterior
+from wgr.study.loading import check_gpu_room
 from wgr.study.specification import Specification
 
 _DEFAULT = Sampling()
@@ -44,10 +46,11 @@ class _Bayesian(Estimator):
         max_iterations: int = _DEFAULT.max_iterations,
         seed: int = 0,
         threads: int | None = None,
+        device: Device | None = None,
     ) -> None:
         self.prior, self.priors, self.seed, self.threads = prior, priors, seed, threads
         self.chains, self.iterations, self.burn_in = chains, iterations, burn_in
-        self.max_iterations = max_iterations
+        self.max_iterations, self.device = max_iterations, device
 
     def _fit(self, X: Cohort | Floats, y: Floats, levels: tuple[str, str] | None) -> Posterior:
         names = ("chains", "iterations", "burn_in", "max_iterations")
@@ -55,7 +58,8 @@ class _Bayesian(Estimator):
         specification = Specification(choose_priors(self.prior, self.priors), plan, self.seed)
         nothing = pd.DataFrame(index=range(len(y)))
         trait = Trait("y", np.arange(len(y)), y, nothing, nothing, levels=levels)
-        with limits(self.threads, self.seed):
+        with limits(self.threads, self.seed, self.device):
+            check_gpu_room(*X.shape)
             moments = X.counts() if isinstance(X, Cohort) else DenseMoments.of(X)
             posterior = sample_posterior(X, moments, trait, np.ones((len(y), 1)), specification)
         self.model_ = None
@@ -91,8 +95,9 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
     ----------
     prior
         The effects' prior, such as `wgr.BayesC(pi=0.01)`, or a name such as "brr".
-    priors, chains, iterations, burn_in, max_iterations, seed, threads
-        As for `wgr.fit`. By default the chains run until they converge.
+    priors, chains, iterations, burn_in, max_iterations, seed, threads, device
+        As for `wgr.fit`. By default the chains run until they converge. A GPU needs a cohort, and
+        only trains on it: the fitted estimator predicts on any machine.
 
     Attributes
     ----------

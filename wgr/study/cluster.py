@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from wgr.io.extras import install_advice
 from wgr.runtime.errors import InputError
+from wgr.runtime.extras import install_advice
 from wgr.settings.cluster import Cluster
 from wgr.study.executor import Executor
 

@@ -11,6 +11,7 @@ from typing import Any
 from wgr import __version__
 from wgr.io.fingerprint import fingerprint
 from wgr.runtime.arrays import Array
+from wgr.runtime.device import free_gpu_memory, on_gpu
 from wgr.runtime.memory import memory_limit, require_memory
 from wgr.runtime.progress import Advance, step
 from wgr.runtime.threads import parallel_map
@@ -25,6 +26,8 @@ class Task(ABC):
 
     memory = 2**28
     """Peak bytes. Tasks that stream the genotypes keep this default."""
+    gpu_memory = 2**28
+    """The same on a GPU, if one is used."""
 
     @property
     @abstractmethod
@@ -76,10 +79,13 @@ class Executor:
     def _compute(self, description: str, tasks: Sequence[Task], advance: Advance) -> None:
         largest = max(task.memory for task in tasks)
         require_memory(largest, description)
+        at_once = memory_limit() // largest
+        if on_gpu():
+            at_once = min(at_once, free_gpu_memory() // max(own.gpu_memory for own in tasks) or 1)
         parallel_map(
             lambda task: self._keep(task, task.run(self.checkpoint(task.key)), advance),
             tasks,
-            at_once=memory_limit() // largest,
+            at_once=at_once,
         )
 
     def _keep(self, task: Task, result: Mapping[str, Array], advance: Advance) -> None:

@@ -9,8 +9,8 @@ from wgr.sampler.plan import Plan
 from wgr.settings.grid import PLAIN
 from wgr.study.design import Design
 from wgr.study.executor import Task
+from wgr.study.loading import fit_memory
 from wgr.study.setup import Setup
-from wgr.study.specification import fit_memory
 
 
 def outline(setup: Setup, design: Design, *, whole: bool) -> pd.DataFrame:

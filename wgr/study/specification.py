@@ -7,18 +7,15 @@ import numpy as np
 import pandas as pd
 
 from wgr.genotypes.cohort import Cohort
-from wgr.genotypes.floats import DenseMatrix
 from wgr.io.trait import Trait
 from wgr.runtime.arrays import Flags, Floats, Integers
 from wgr.runtime.errors import InputError
 from wgr.runtime.memory import require_memory
-from wgr.runtime.progress import Advance, step
-from wgr.sampler.blocks import Blocks
-from wgr.sampler.dense_sweep import DenseBlocks
+from wgr.runtime.progress import step
 from wgr.sampler.plan import Plan
 from wgr.sampler.problem import MarkerSet, Problem
-from wgr.sampler.sweep import PackedBlocks
 from wgr.settings.priors import Priors
+from wgr.study.loading import fit_memory, load_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +30,6 @@ class Specification:
     random: tuple[str, ...] = ()
     """Which of the trait's factors are random effects."""
     prevalence: float | None = None
-
-
-def fit_memory(n_samples: int, n_variants: int, plan: Plan) -> int:
-    """A little more than the peak bytes of a fit."""
-    packed = 1.1 * n_variants * (n_samples + 256) / 4 + 512 * n_variants
-    sums = len(plan.starts) * 20 * 8 * (4 * n_variants + 2 * n_samples)
-    return int(packed + sums + 32 * plan.sampling.draws * n_variants) + 2**28
 
 
 def pose_problem(
@@ -70,7 +60,7 @@ def pose_problem(
     sets, used = [], np.flatnonzero(varies)
     with step("Packing genotypes", n_variants) as advance:
         for name, variants in members.items():
-            sets.append(MarkerSet(name, variants, _load(X, used[variants], advance)))
+            sets.append(MarkerSet(name, variants, load_blocks(X, used[variants], advance)))
     problem = Problem(
         sets=sets,
         values=trait.values,
@@ -87,12 +77,6 @@ def pose_problem(
             f"The covariates explain all of {trait.name}. Is one of them a copy of it?"
         )
     return problem
-
-
-def _load(X: Cohort | Floats, columns: Integers, advance: Advance) -> Blocks:
-    if isinstance(X, Cohort):
-        return PackedBlocks.of(X.pack(columns), advance)
-    return DenseBlocks.of(DenseMatrix.of(X, columns), advance)
 
 
 def check_fit(trait: Trait, n_fixed: int, random: Sequence[str], prevalence: float | None) -> None:

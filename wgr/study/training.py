@@ -15,9 +15,10 @@ from wgr.regression.linear import fit_linear
 from wgr.runtime.arrays import Floats, Integers
 from wgr.study.executor import Arrays, Task
 from wgr.study.fit import fit_model
+from wgr.study.loading import fit_gpu_memory, fit_memory
 from wgr.study.nongenetic import regress
 from wgr.study.part import Part
-from wgr.study.specification import Specification, fit_memory
+from wgr.study.specification import Specification
 
 _SWEEP_OVERHEAD = 4e6
 """What a sweep costs whatever its size, in genotypes; each variant costs about 2,000 more."""
@@ -49,6 +50,10 @@ class Train(Task):
     @property
     def memory(self) -> int:  # type: ignore[override]
         return fit_memory(self.part.samples.size, self.variants.size, self.specification.plan)
+
+    @property
+    def gpu_memory(self) -> int:  # type: ignore[override]
+        return fit_gpu_memory(self.part.samples.size, self.variants.size)
 
     def run(self, checkpoint: Path | None) -> Arrays:
         cohort = self.part.cohort[:, self.variants]

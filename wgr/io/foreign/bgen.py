@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wgr.io.extras import import_extra
 from wgr.io.foreign.site import Site, Source
 from wgr.io.layout import read_layout
 from wgr.io.tables import read_text_table
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
+from wgr.runtime.extras import import_extra
 
 
 def open_bgen(path: Path, sample_file: Path | None) -> Source:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wgr.io.extras import import_extra
 from wgr.io.foreign.site import Site, Source
 from wgr.io.layout import read_layout
 from wgr.io.plink import FAM_COLUMNS, read_rows
 from wgr.io.tables import read_text_table
 from wgr.io.text import require_file
+from wgr.runtime.extras import import_extra
 
 _PSAM_NAMES = dict(zip(("FID", "IID", "PAT", "MAT", "SEX", "PHENO1"), FAM_COLUMNS, strict=True))
 

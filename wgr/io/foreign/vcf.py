@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wgr.io.extras import import_extra
 from wgr.io.foreign.site import Site, Source
 from wgr.runtime.arrays import Flags, Floats
 from wgr.runtime.errors import InputError
+from wgr.runtime.extras import import_extra
 
 _QUALITY_KEYS = ("R2", "DR2", "INFO")
 _MISSING_ALLELE, _NO_ALLELE = -1, -2

@@ -1,0 +1,32 @@
+"""One Gibbs sweep over a matrix on a GPU, which multiplies while the host draws."""
+
+from concurrent.futures import Executor
+from typing import Self
+
+from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.cuda import CudaMatrix, ResidentVector
+from wgr.runtime.arrays import Floats
+from wgr.runtime.progress import Advance
+from wgr.sampler.blocks import Blocks
+from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
+
+
+class CudaBlocks(Blocks):
+    matrix: CudaMatrix
+    size = 1024
+
+    @classmethod
+    def load(cls, cohort: Cohort, advance: Advance) -> Self:
+        """Stream the genotypes to the GPU: the host never holds them all."""
+        matrix = CudaMatrix(*cohort.shape)
+        cohort.map_batches("Copying to the GPU", lambda own, batch: matrix.place(own.chunks, batch))
+        return cls.of(matrix, advance)
+
+    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+        n_variants, size = self.matrix.shape[1], self.gram.shape[1]
+        drawn, vector = allocate_drawn(n_variants), ResidentVector(self.matrix, residual, size)
+        update = vector.variants, vector.weights
+        for start in range(0, n_variants, size)[:: -1 if given.backwards else 1]:
+            products = vector.products(start, min(size, n_variants - start))
+            vector.add(draw_block(self.gram, self.squares, products, start, given, drawn, *update))
+        return drawn, vector.values()

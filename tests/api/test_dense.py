@@ -9,7 +9,8 @@ from support import random_copies, standardise
 from wgr import Cohort
 from wgr.genotypes.floats import DenseMatrix, DenseMoments
 from wgr.sampler.dense_sweep import DenseBlocks
-from wgr.sampler.draw import Given, Slab
+from wgr.sampler.draw import Given
+from wgr.sampler.evidence import Slab
 from wgr.sampler.sweep import PackedBlocks
 
 

@@ -9,7 +9,8 @@ from support import random_copies, standardise
 
 from wgr import Cohort
 from wgr.runtime.threads import limit_threads
-from wgr.sampler.draw import Given, Slab, log_evidence
+from wgr.sampler.draw import Given, allocate_drawn, draw_block
+from wgr.sampler.evidence import Slab, conditional_moments, decay, log_evidence
 from wgr.sampler.probit import draw_liabilities
 from wgr.study.loading import load_blocks
 
@@ -84,8 +85,32 @@ def test_packed_sweep_matches_its_plain_twin(model, n, p, missing, backwards):
     np.testing.assert_allclose(drawn.effects, effects, atol=2e-3 * posterior_sd)
     np.testing.assert_array_equal(drawn.components == 0, effects == 0)
     np.testing.assert_allclose(after, residual, atol=1e-3)
-    np.testing.assert_allclose(drawn.moments, moments, atol=2e-3 * posterior_sd, rtol=5e-3)
-    assert log_evidence(slab, drawn.products, blocks.squares, 0.9) == pytest.approx(evidence, 1e-4)
+    seen = slab, drawn.products, blocks.squares, 0.9
+    np.testing.assert_allclose(
+        conditional_moments(*seen), moments, atol=2e-3 * posterior_sd, rtol=5e-3
+    )
+    assert log_evidence(*seen) == pytest.approx(evidence, 1e-4)
+
+
+def test_decay_is_the_exponential_to_nine_digits():
+    x = np.r_[0, np.geomspace(1e-9, 700, 2000)]
+    np.testing.assert_allclose([decay(own) for own in x], np.exp(-x), rtol=1e-9)
+    assert 0 < decay(1e300) < 1e-300
+
+
+@pytest.mark.parametrize("model", ["spike", "mixture"])
+def test_no_variant_that_would_come_in_is_screened_out(model):
+    rng, p = np.random.default_rng(4), 4000
+    slab = slab_of(model, p, rng)
+    squares, products = np.exp(rng.uniform(0, 13, p)), rng.standard_normal(p)
+    products = (products * np.sqrt(squares) * rng.choice([0.1, 1, 3], p)).astype(np.float32)
+    included = conditional_moments(slab, products.astype(float), squares, 0.9)[2]
+    for factor in (1 - 1e-6, 1 + 1e-6):
+        given = Given(slab, np.zeros(p), 0.9, np.ones(p), np.minimum(factor * included, 1 - 1e-16))
+        drawn, lists = allocate_drawn(p), (np.empty(1, np.int64), np.empty(1))
+        for j in range(p):
+            draw_block(np.zeros((p, 1, 1), "f4"), squares, products[[j]], j, given, drawn, *lists)
+        assert np.all((drawn.components[included < 0.99] > 0) == (factor < 1))
 
 
 def test_rounding_stays_far_below_monte_carlo_error_with_an_outlier_and_singletons():

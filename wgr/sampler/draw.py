@@ -10,19 +10,10 @@ import numpy as np
 
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import inlined, kernel
+from wgr.sampler.evidence import LOG_2, Slab, copy_variances, decay, weigh
 
-_STRIDE = np.uint64(64)
-
-
-class Slab(NamedTuple):
-    """Effect j is N(0, variances[j] * multipliers[k]) with probability pi * proportions[k]."""
-
-    variances: Floats
-    """One for each variant, or one for all."""
-    multipliers: Floats
-    """In increasing order."""
-    proportions: Floats
-    pi: float
+_STRIDE = np.uint64(32)
+_OUT = -1
 
 
 class Given(NamedTuple):
@@ -46,25 +37,11 @@ class Drawn(NamedTuple):
     """0 for the spike, then the slab's components from 1."""
     products: Floats
     """x'e at the variant's turn, with its own effect left out of e."""
-    moments: Floats
-    """(3, n_variants): the conditional mean, mean square and probability of inclusion."""
 
 
 @kernel
 def allocate_drawn(n_variants: int) -> Drawn:
-    n = n_variants
-    return Drawn(np.empty(n), np.empty(n, np.int8), np.empty(n), np.empty((3, n)))
-
-
-@inlined
-def _weigh(
-    variance: float, product: float, squares: float, residual_variance: float
-) -> tuple[float, float, float]:
-    """For one normal: the posterior mean per unit of x'e, and the Bayes factor as a * exp(b)."""
-    inverse = 1 / (residual_variance + squares * variance)
-    shrinkage = variance * inverse
-    exponent = shrinkage * product * product * (0.5 / residual_variance)
-    return shrinkage, np.sqrt(residual_variance * inverse), exponent
+    return Drawn(np.zeros(n_variants), np.zeros(n_variants, np.int8), np.empty(n_variants))
 
 
 @kernel
@@ -82,84 +59,99 @@ def draw_block(
 
     Lists the variants whose effect `changed` and how far each `falls`, and returns their number.
     """
-    variances, multipliers, proportions, pi = given.slab
-    _, effects, residual_variance, normals, uniforms, backwards, overshoot = given
-    new_effects, components, own_products, moments = drawn
-    size, widest, n_changed = products.size, multipliers.size - 1, 0
-    shrinkages, weights = np.empty(widest + 1), np.empty(widest + 1)
-    gram = grams[start // grams.shape[1]]
-    damping = np.sqrt(1 - overshoot**2)
+    (all_variances, multipliers, proportions, pi), _, noise, _, _, backwards, overshoot = given
+    size, gram, own = products.size, grams[start // grams.shape[1]], slice(start, None)
+    squares, effects, normals = all_squares[own], given.effects[own], given.normals[own]
+    new_effects, components, seen = drawn.effects[own], drawn.components[own], drawn.products[own]
+    uniforms, least, most = given.uniforms[own], multipliers[0], multipliers[-1]
+    lean = overshoot if multipliers.size == 1 else 0.0
+
+    # What does not depend on the products is done first, in loops that vectorise.
+    scratch = np.zeros((4, size))
+    variances, bars, slopes, rests = scratch[0], scratch[1], scratch[2], scratch[3]
+    copy_variances(all_variances, start, variances)
+    for i in range(size if pi < 1 else 0):
+        bars[i] = _bar(
+            least * variances[i], most * variances[i], squares[i], noise, pi, uniforms[i]
+        )
+    for i in range(0 if uniforms.size else size):
+        slopes[i], rests[i] = _line(
+            most * variances[i], squares[i], noise, normals[i], effects[i], lean
+        )
+
+    n_changed = np.uint64(0)
     for turn in range(size):
         i = np.uint64(size - 1 - turn if backwards else turn)
-        j = np.uint64(start) + i
-        squares, variance = all_squares[j], variances[j if variances.size > 1 else np.uint64(0)]
-        product = own_products[j] = products[i] + squares * effects[j]
-
-        # Weights are relative to the widest normal's exponential, so that none overflows.
-        shrinkage, root, top = _weigh(
-            variance * multipliers[widest], product, squares, residual_variance
-        )
-        weight = slab = pi * proportions[widest] * root
-        first, second, chosen = weight * shrinkage, weight * shrinkage**2, widest + 1
-        for k in range(widest):
-            shrinkages[k], root, exponent = _weigh(
-                variance * multipliers[k], product, squares, residual_variance
+        old, chosen, slope, rest = effects[i], 0, slopes[i], rests[i]
+        product = seen[i] = products[i] + squares[i] * old
+        if uniforms.size:
+            if (old == 0) & (product * product < bars[i]):
+                continue
+            chosen = _choose(
+                multipliers, proportions, pi, variances[i], product, squares[i], noise, uniforms[i]
             )
-            weights[k] = pi * proportions[k] * root * np.exp(exponent - top)
-            slab += weights[k]
-            first += weights[k] * shrinkages[k]
-            second += weights[k] * shrinkages[k] ** 2
-        total = slab + (1 - pi) * np.exp(-top) if pi < 1 else slab
-        share = 1 / total
-        moments[0, j] = first * product * share
-        moments[1, j] = (second * product**2 + first * residual_variance) * share
-        moments[2, j] = slab * share
-
-        effect, pick = 0.0, uniforms[j] * total if uniforms.size else 0.0
-        if pick >= slab:
-            chosen = 0
-        else:
-            for k in range(widest):
-                pick -= weights[k]
-                if pick < 0:
-                    chosen, shrinkage = k + 1, shrinkages[k]
-                    break
-            mean, noise = shrinkage * product, np.sqrt(shrinkage * residual_variance) * normals[j]
-            if widest == 0 and effects[j] != 0:  # It stays in the same normal.
-                noise = overshoot * (mean - effects[j]) + damping * noise
-            effect = mean + noise
-        new_effects[j], components[j] = effect, chosen
-        if effect != effects[j]:
-            changed[n_changed], falls[n_changed] = j, effects[j] - effect
-            n_changed += 1
-            change = np.float32(effect - effects[j])
-            # Only the variants still to come, but in whole strides: ragged ends mispredict.
-            edge = i - i % _STRIDE
-            low = np.uint64(0) if backwards else edge
-            high = min(edge + _STRIDE, np.uint64(size)) if backwards else np.uint64(size)
-            for other in range(low, high):
-                products[other] -= change * gram[i, other]
-    return n_changed
+            if chosen != _OUT:
+                slope, rest = _line(
+                    variances[i] * multipliers[chosen], squares[i], noise, normals[i], old, lean
+                )
+        effect = slope * product + rest
+        new_effects[i], components[i] = effect, chosen + 1
+        changed[n_changed], falls[n_changed] = np.uint64(start) + i, old - effect
+        n_changed += np.uint64(effect != old)
+        # Only the variants still to come, but in whole strides: ragged ends mispredict.
+        edge, fall = i - i % _STRIDE, np.float32(old - effect)
+        low = np.uint64(0) if backwards else edge
+        high = min(edge + _STRIDE, np.uint64(size)) if backwards else np.uint64(size)
+        for other in range(low, high):
+            products[other] += fall * gram[i, other]
+    return int(np.int64(n_changed))
 
 
-@kernel
-def log_evidence(slab: Slab, products: Floats, squares: Floats, residual_variance: float) -> float:
-    """The sum over variants of log(1 - pi + pi * Bayes factor), each at its own `products`."""
-    variances, multipliers, proportions, pi = slab
-    widest, logged, running = multipliers.size - 1, 0.0, 1.0
-    for j in range(products.size):
-        variance = variances[j if variances.size > 1 else 0]
-        _, root, top = _weigh(
-            variance * multipliers[widest], products[j], squares[j], residual_variance
-        )
-        total = (1 - pi) * np.exp(-top) + pi * proportions[widest] * root
-        for k in range(widest):
-            _, root, exponent = _weigh(
-                variance * multipliers[k], products[j], squares[j], residual_variance
-            )
-            total += pi * proportions[k] * root * np.exp(exponent - top)
-        logged += top
-        running *= total
-        if running < 1e-150:
-            logged, running = logged + np.log(running), 1.0
-    return logged + np.log(running)
+@inlined
+def _line(
+    variance: float, squares: float, noise: float, normal: float, old: float, lean: float
+) -> tuple[float, float]:
+    """The draw from one normal, as slope * x'e + rest. An effect that was out cannot lean."""
+    shrinkage, lean = weigh(variance, 0.0, squares, noise)[0], lean * (old != 0)
+    spread = np.sqrt(shrinkage * noise * (1 - lean * lean))
+    return (1 + lean) * shrinkage, spread * normal - lean * old
+
+
+@inlined
+def _bar(
+    least: float, most: float, squares: float, noise: float, pi: float, uniform: float
+) -> float:
+    """A square of x'e below which a variant surely stays out, for a slab with these variances."""
+    odds = uniform * (1 - pi) / ((1 - uniform) * pi)
+    # A float's bits are a straight line between powers of two, so never above its logarithm.
+    bits = np.float32(odds * odds * (1 + squares * least * (1 / noise))).view(np.int32)
+    return (bits * 2.0**-23 - 127.001) * LOG_2 * noise * (noise / most + squares)
+
+
+@inlined
+def _choose(
+    multipliers: Floats,
+    proportions: Floats,
+    pi: float,
+    variance: float,
+    product: float,
+    squares: float,
+    noise: float,
+    uniform: float,
+) -> int:
+    """The slab's component, or `_OUT` for the spike."""
+    widest = multipliers.size - 1
+    _, root, top = weigh(variance * multipliers[widest], product, squares, noise)
+    slab = proportions[widest] * root
+    for k in range(widest):
+        _, root, exponent = weigh(variance * multipliers[k], product, squares, noise)
+        slab += proportions[k] * root * decay(top - exponent)
+    pick = uniform * (slab + (1 - pi) / pi * decay(top))
+    if pick >= slab:
+        return _OUT
+    for k in range(widest):
+        _, root, exponent = weigh(variance * multipliers[k], product, squares, noise)
+        pick -= proportions[k] * root * decay(top - exponent)
+        if pick < 0:
+            return k
+    return widest

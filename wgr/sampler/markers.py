@@ -10,7 +10,8 @@ from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats, Integers
 from wgr.sampler.blocks import Blocks
-from wgr.sampler.draw import Drawn, Given, Slab, log_evidence
+from wgr.sampler.draw import Drawn, Given
+from wgr.sampler.evidence import Slab, conditional_moments, log_evidence
 from wgr.sampler.priors import MarkerPrior, Mixture, Setting, start_prior
 from wgr.sampler.problem import Problem
 from wgr.sampler.scale_move import scale_move
@@ -47,7 +48,8 @@ class SetEffects(Stateful):
         given = self._given(self.prior.slab(), variance, rng, False, _OVERSHOOT)
         drawn, after = self.blocks.sweep(given, residual, helpers)
         self._adopt(drawn, residual, after)
-        self.moments = drawn.moments
+        seen = drawn.products, self.blocks.squares, variance
+        self.moments = conditional_moments(given.slab, *seen)
 
     def ridge_move(
         self, residual: Floats, variance: float, rng: Generator, helpers: Executor, gain: float

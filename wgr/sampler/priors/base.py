@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats, Integers
-from wgr.sampler.draw import Slab
+from wgr.sampler.evidence import Slab
 from wgr.sampler.scales import NO_EVIDENCE, Density
 from wgr.sampler.state import Stateful
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats, Integers
-from wgr.sampler.draw import Slab
+from wgr.sampler.evidence import Slab
 from wgr.sampler.priors.base import MarkerPrior, Setting
 from wgr.sampler.scales import (
     NO_EVIDENCE,

@@ -13,7 +13,7 @@ from wgr.genotypes.vector import (
     MAX_ADDED,
     MAX_CHUNK,
     add_eight_rows,
-    dot_two_rows,
+    dot_row,
     drain_sums,
 )
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
@@ -92,40 +92,19 @@ def dot_columns(
 
     `vector` is int16 in lane order, and zero in the padding.
     """
-    codes, last = X.codes, start + out.size - 1
+    codes, own = X.codes, slice(start, start + out.size + 1)
+    means, inverse_scales, often = X.means[own], X.inverse_scales[own], X.often_missing[own]
+    starts, lanes = X.missing_starts[chunk, own], X.missing_lanes
     total = np.int32(0)
     for i in range(vector.size):
         total = np.int32(total + vector[i])
-    for j in range(start, last + 1, 2):
-        pair = min(j + 1, last)
-        out[j - start], out[pair - start] = dot_two_rows(codes, chunk, j, pair, vector, False)
-
-    own = slice(start, last + 1)
-    means, inverse_scales, often = X.means[own], X.inverse_scales[own], X.often_missing[own]
-    starts, lanes = X.missing_starts[chunk, start : last + 2], X.missing_lanes
-    if starts[-1] > starts[0]:
-        # One flat running sum, because a loop for each short list mispredicts its end.
-        running = np.empty(starts[-1] - starts[0] + 1, np.int64)
-        listed, so_far = lanes[starts[0] : starts[-1]], 0
-        running[0] = 0
-        for i in range(listed.size):
-            so_far += vector[listed[i]]
-            running[i + 1] = so_far
-        for j in range(out.size):
-            at_missing = running[starts[j + 1] - starts[0]] - running[starts[j] - starts[0]]
-            out[j] += (means[j] - MISSING) * at_missing
-    j = 0
-    while j < out.size:
-        if often[j]:
-            pair = min(j + 1, out.size - 1)
-            own_sum, next_sum = dot_two_rows(codes, chunk, start + j, start + pair, vector, True)
-            out[j] += (means[j] - MISSING) * own_sum
-            if pair > j and often[pair]:
-                out[pair] += (means[pair] - MISSING) * next_sum
-            j += 1
-        j += 1
     for j in range(out.size):
-        out[j] = (out[j] - means[j] * total) * (inverse_scales[j] * unit)
+        of_codes = dot_row(codes, chunk, start + j, vector, False)
+        of_missing = dot_row(codes, chunk, start + j, vector, True) if often[j] else 0
+        for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            of_missing += vector[lanes[at]]
+        centred = of_codes + (means[j] - MISSING) * of_missing - means[j] * total
+        out[j] = centred * (inverse_scales[j] * unit)
 
 
 @kernel
@@ -144,29 +123,35 @@ def add_columns(
     one chunk's length that must be zero, and is left so.
     """
     assert variants.size <= MAX_ADDED
-    per_code, per_missing = np.empty(variants.size), np.zeros(variants.size)
-    offset, largest = 0.0, 0.0
-    for i, j in enumerate(variants):
-        largest = max(largest, abs(weights[i]))
-        per_code[i] = weights[i] * X.inverse_scales[j]
-        offset -= per_code[i] * X.means[j]
-        if X.often_missing[j]:
-            per_missing[i] = per_code[i] * (X.means[j] - MISSING)
+    means, inverse_scales, often = X.means, X.inverse_scales, X.often_missing
+    lanes, remainders = X.missing_lanes, np.empty((2, variants.size))
+    per_code, per_missing, offset, any_often = remainders[0], remainders[1], 0.0, False
+    for i in range(variants.size):
+        j = np.uint64(variants[i])
+        per_code[i] = weights[i] * inverse_scales[j]
+        per_missing[i] = per_code[i] * (means[j] - MISSING)
+        offset -= per_code[i] * means[j]
+        any_often |= often[j]
 
-    if X.missing_lanes.size:
-        for c in range(target.shape[0]):
-            starts, row = X.missing_starts[first_chunk + c], target[c]
-            for i, j in enumerate(variants):
-                change = per_code[i] * (X.means[j] - MISSING)
-                for at in range(starts[j], starts[j + 1]):
-                    row[X.missing_lanes[np.uint64(at)]] += change
+    for c in range(target.shape[0] if lanes.size else 0):
+        starts, row = X.missing_starts[first_chunk + c], target[c]
+        for i in range(variants.size):
+            j, change = np.uint64(variants[i]), target.dtype.type(per_missing[i])
+            for at in range(np.uint64(starts[j]), np.uint64(starts[j + np.uint64(1)])):
+                row[lanes[at]] += change
+    for i in range(variants.size if any_often else 0):
+        per_missing[i] *= often[variants[i]]
 
     rows, digits = np.empty(variants.size + 8, np.int64), np.empty(variants.size + 8, np.int16)
-    for of_missing, remainder in enumerate((per_code, per_missing)):
+    tolerance = precision * _largest(weights)
+    for of_missing in range(1 + any_often):
+        remainder = remainders[of_missing]
         while True:
-            count, unit = _take_digits(variants, remainder, precision * largest, rows, digits)
-            if count == 0:
+            largest = _largest(remainder)
+            if not tolerance < largest < np.inf:
                 break
+            unit = largest / _INT16_MAX
+            count = _take_digits(variants, remainder, unit, rows, digits)
             for c in range(target.shape[0]):
                 for i in range(0, count, 8):
                     if of_missing:
@@ -183,24 +168,25 @@ def add_columns(
 
 
 @kernel
-def _take_digits(
-    variants: Integers, remainder: Floats, tolerance: float, rows: Integers, digits: Integers
-) -> tuple[int, float]:
-    """Move the leading 16 bits of `remainder` into `digits`, padded with zeros to eights.
+def _largest(values: Floats) -> float:
+    """The largest magnitude, found among the bit patterns as in `round_to_int16`."""
+    bits, largest = values.view(np.int64), np.int64(0)
+    for i in range(bits.size):
+        largest = max(largest, bits[i] & 0x7FFF_FFFF_FFFF_FFFF)
+    return np.int64(largest).view(np.float64)
 
-    Returns how many there are, none once the remainder is within `tolerance`, and their unit.
-    """
-    largest = 0.0
-    for value in remainder:
-        largest = max(largest, abs(value))
-    if not tolerance < largest < np.inf:
-        return 0, 0.0
-    unit, factor, count = largest / _INT16_MAX, _INT16_MAX / largest, 0
+
+@kernel
+def _take_digits(
+    variants: Integers, remainder: Floats, unit: float, rows: Integers, digits: Integers
+) -> int:
+    """Move whole units of `remainder` into `digits`, padded with zeros to eights; count them."""
+    factor, count = 1 / unit, np.uint64(0)
     for i in range(remainder.size):
         digit = np.rint(remainder[i] * factor)
         remainder[i] -= digit * unit
         rows[count], digits[count] = variants[i], np.int32(digit)
-        count += digit != 0
-    for i in range(count, count + 8):
+        count += np.uint64(digit != 0)
+    for i in range(count, count + np.uint64(8)):
         rows[i], digits[i] = variants[0], 0
-    return count, unit
+    return int(np.int64(count))

@@ -19,14 +19,15 @@ from numba.extending import intrinsic
 GROUP = 128
 """Samples in one vector load."""
 MAX_CHUNK = 64 * GROUP
-"""The most samples that `dot_two_rows` sums without overflow."""
+"""The most samples that `dot_row` sums without overflow."""
 MAX_ADDED = 256
 """The most rows that `add_eight_rows` gathers without overflow."""
 
 _WORDS = ir.VectorType(ir.IntType(16), 16)
 _SUMS = ir.VectorType(ir.IntType(32), 8)
 _INDEX = ir.IntType(64)
-_MASKS = 3  # More would save another shift, but each needs registers for its own sums.
+_MASKS = 4
+_PREFETCHED_GROUPS = 96
 # x86 interleaves two vectors within each 128-bit half, so sums come out in this order.
 _HALVES = ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
 
@@ -102,37 +103,30 @@ def _codegen(emit: Callable[..., Value]) -> Callable[..., Value]:
 
 
 @intrinsic(prefer_literal=True)
-def dot_two_rows(
-    _: Any, codes: Any, chunk: Any, first: Any, second: Any, vector: Any, missing: Any
-) -> Any:
-    """Two rows of `codes[chunk]` times an int16 `vector` in lane order.
+def dot_row(_: Any, codes: Any, chunk: Any, variant: Any, vector: Any, missing: Any) -> Any:
+    """A row of `codes[chunk]` times an int16 `vector` in lane order.
 
-    `missing` must be a literal: True multiplies the rows' missing-call indicators instead.
+    `missing` must be a literal: True multiplies the row's missing-call indicators instead.
     """
 
-    def emit(e: _Emitter, b: Any, _: Value, chunk: Value, *variants: Value) -> Value:
-        rows = [e.row(chunk, variant) for variant in variants[:2]]
-        sums = [[cgutils.alloca_once_value(b, _SUMS(0)) for _ in range(_MASKS)] for _ in rows]
-        ahead = b.add(b.shl(e.groups(), _INDEX(1)), _INDEX(32))
+    def emit(e: _Emitter, b: Any, _: Value, chunk: Value, variant: Value, *rest: Value) -> Value:
+        row = e.row(chunk, variant)
+        sums = [cgutils.alloca_once_value(b, _SUMS(0)) for _ in range(_MASKS)]
+        ahead = b.gep(row, [_INDEX(_PREFETCHED_GROUPS)])
         with cgutils.for_range(b, e.groups()) as group:
-            words = [e.plane(e.at(row, group.index), missing.literal_value) for row in rows]
-            e.prefetch(e.at(b.gep(rows[0], [ahead]), group.index, 2))
+            words = e.plane(e.at(row, group.index), missing.literal_value)
+            e.prefetch(e.at(ahead, group.index))
             for k in range(8):
-                values = e.load(e.at(e.vectors(4, _WORDS), group.index, 8, k))
-                for word, slots in zip(words, sums, strict=True):
-                    term = e.multiply_pairs(e.field(word, k), values)
-                    b.store(b.add(b.load(slots[k % _MASKS]), term), slots[k % _MASKS])
+                values = e.load(e.at(e.vectors(3, _WORDS), group.index, 8, k))
+                term = e.multiply_pairs(e.field(words, k), values)
+                b.store(b.add(b.load(sums[k % _MASKS]), term), sums[k % _MASKS])
         add_lanes = cgutils.get_or_insert_function(
             b.module, ir.FunctionType(_SUMS.element, [_SUMS]), "llvm.vector.reduce.add.v8i32"
         )
-        totals = []
-        for slots in sums:
-            unscaled = [b.ashr(b.load(slot), _SUMS(2 * k)) for k, slot in enumerate(slots)]
-            totals.append(b.call(add_lanes, [reduce(b.add, unscaled)]))
-        return e.context.make_tuple(b, types.UniTuple(types.int32, 2), totals)
+        unscaled = [b.ashr(b.load(slot), _SUMS(2 * k)) for k, slot in enumerate(sums)]
+        return b.call(add_lanes, [reduce(b.add, unscaled)])
 
-    index, pair = types.int64, types.UniTuple(types.int32, 2)
-    return pair(codes, index, index, index, vector, missing), _codegen(emit)
+    return types.int32(codes, types.int64, types.int64, vector, missing), _codegen(emit)
 
 
 @intrinsic(prefer_literal=True)
@@ -141,7 +135,7 @@ def add_eight_rows(
 ) -> Any:
     """Add eight `rows` of `codes[chunk]`, from `start`, times int16 `weights` to int32 `sums`.
 
-    Only `drain_sums` can read `sums`. `missing` is as in `dot_two_rows`.
+    Only `drain_sums` can read `sums`. `missing` is as in `dot_row`.
     """
 
     def emit(e: _Emitter, b: Any, *arguments: Value) -> None:

@@ -30,11 +30,12 @@ def test_words_past_two_to_the_32_read_back():
     gram = matrix.gram_blocks(1000)[-1, -width:, -width:]
     np.testing.assert_allclose(gram, X.T @ X, atol=2e-5 * n)
 
-    vector = ResidentVector(matrix, v, 8)
+    vector = ResidentVector(matrix, 8)
+    vector.write(v)
     vector.variants[:width], vector.weights[:width] = np.arange(p - width, p), b
     vector.add(width)
     np.testing.assert_allclose(vector.products(p - width, width), X.T @ (v + X @ b), atol=1e-5 * n)
-    np.testing.assert_allclose(vector.values(), v + X @ b, atol=1e-5)
+    np.testing.assert_allclose(vector.read(), v + X @ b, atol=1e-5)
 
 
 def test_gram_of_rare_variants_is_accurate_whichever_allele_is_counted():

@@ -21,9 +21,12 @@ def simulated():
 def test_without_cupy_the_message_names_the_extra_before_any_file_is_read(
     tmp_path, monkeypatch, capsys
 ):
+    for name in [name for name in sys.modules if name.startswith("cupy.")]:
+        monkeypatch.delitem(sys.modules, name)  # Its lazy modules would import it when inspected.
     monkeypatch.setitem(sys.modules, "cupy", None)
-    for command in (["run"], ["cv"]):
-        assert main([*command, "--device", "cuda", "--out", str(tmp_path / "out")]) == 2
+    for command in ("run", "cv", "fit", "heritability", "gwas", "predict"):
+        arguments = [command, "--device", "cuda", "--out", str(tmp_path / "out")]
+        assert main(arguments + ["--score", "absent"] * (command == "predict")) == 2
         assert "pip install 'wgr[cuda]'" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 

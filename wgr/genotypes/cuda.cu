@@ -89,7 +89,8 @@ __global__ void __launch_bounds__(128) dot_chunks(
     constexpr int AHEAD = 4;  // Rows on their way from memory.
     uint4 coming[AHEAD];
 #pragma unroll
-    for (int i = 0; i < AHEAD; i++) coming[i] = rows[min(int(blockIdx.x) + i * step, last) * stride];
+    for (int i = 0; i < AHEAD; i++)
+        coming[i] = rows[min(int(blockIdx.x) + i * step, last) * stride];
 
     vector += (blockIdx.y * X.words_per_chunk + word) * PER_WORD;
     auto values = *reinterpret_cast<const typename Digit<Real>::Values *>(vector);
@@ -120,7 +121,8 @@ __global__ void gather_shares(
     __shared__ Real parts[WARP][WARP];
     const int j = blockIdx.x * WARP + threadIdx.x;
     Real sum = 0;
-    for (int row = threadIdx.y; j < width && row < n_rows; row += WARP) sum += shares[row * width + j];
+    for (int row = threadIdx.y; j < width && row < n_rows; row += WARP)
+        sum += shares[row * width + j];
     parts[threadIdx.y][threadIdx.x] = sum;
     __syncthreads();
     if (threadIdx.y || j >= width) return;
@@ -146,7 +148,8 @@ __global__ void __launch_bounds__(256) add_columns(
         const double weight = thread < n_own ? weights[i] * X.inverse_scales[j] : 0;
         __syncthreads();
         rows[thread] = X.row(blockIdx.y, j), values[thread][MISSING] = 0;
-        for (int code = 0; code < MISSING; code++) values[thread][code] = (code - X.means[j]) * weight;
+        for (int code = 0; code < MISSING; code++)
+            values[thread][code] = (code - X.means[j]) * weight;
         __syncthreads();
 #pragma unroll 4
         for (int own = 2 * threadIdx.y; own < n_own; own += 2 * TEAMS) {
@@ -165,7 +168,8 @@ __global__ void __launch_bounds__(256) add_columns(
 
     const long long length = X.words_per_chunk * PER_WORD;
     for (int i = thread; i < WARP * PER_WORD; i += THREADS) {
-        const long long place = blockIdx.x * WARP * PER_WORD + i, sample = blockIdx.y * length + place;
+        const long long place = blockIdx.x * WARP * PER_WORD + i;
+        const long long sample = blockIdx.y * length + place;
         Real sum = 0;
         for (int team = 0; team < TEAMS; team++) sum += parts[team][i / PER_WORD][i % PER_WORD];
         if (place < length && sample < X.n_samples) target[sample] += sum;
@@ -182,6 +186,7 @@ __global__ void expand_columns(Matrix X, long long start, long long first_chunk,
     out += (1ll * blockIdx.x * gridDim.y + blockIdx.y) * length;
     for (int i = threadIdx.x; i < length; i += blockDim.x) {
         const unsigned code = row[i / PER_WORD] >> 2 * (i % PER_WORD) & 3;
-        out[i] = chunk * length + i >= X.n_samples ? 0 : code == MISSING ? if_missing : code - centre;
+        const float value = code == MISSING ? if_missing : code - centre;
+        out[i] = chunk * length + i < X.n_samples ? value : 0;
     }
 }

@@ -35,10 +35,10 @@ def _kernels() -> dict[str, Any]:
     return {name: module.get_function(name) for name in names}
 
 
-def upload_vectors(vectors: Floats, dtype: type = np.float64) -> GpuArray:
+def upload_vectors(vectors: Floats) -> GpuArray:
     """The columns of `vectors` as rows, padded with zeros to whole chunks."""
     n_chunks, length = chunk_shape(len(vectors))
-    rows = cupy.zeros((vectors.shape[1], n_chunks * length), dtype)
+    rows = cupy.zeros((vectors.shape[1], n_chunks * length))
     rows[:, : len(vectors)] = cupy.asarray(vectors).T
     return rows
 
@@ -139,34 +139,49 @@ class _Launcher:
 class ResidentVector:
     """A float32 vector that stays on the GPU while blocks of columns multiply and change it.
 
-    Only a block's few numbers travel, through host memory that the GPU can address.
+    Only a block's few numbers travel, through pinned host memory, which the GPU can address.
     """
 
-    def __init__(self, matrix: CudaMatrix, values: Floats, block_size: int) -> None:
-        self._launcher, self._size = _Launcher(matrix, np.float32, block_size), values.size
-        (self._values,) = upload_vectors(values[:, None], np.float32)
-        self._products = cupyx.empty_pinned(block_size, np.float32)
-        self._products_address = self._products.ctypes.data
-        self._update = cupyx.empty_pinned((2, block_size), np.int64)
-        self._update_address = self._update.ctypes.data
-        self._uploaded = cupy.empty((2, block_size), np.int64)
-        self._uploaded_variants, self._uploaded_weights = self._uploaded
+    def __init__(self, matrix: CudaMatrix, block_size: int) -> None:
+        self._launcher = _Launcher(matrix, np.float32, block_size)
         self._stream = cupy.cuda.get_current_stream()
-        self.variants, self.weights = self._update[0], self._update[1].view(np.float64)
+        self._values = _Mirror(matrix.n_chunks * matrix.length, np.float32)
+        self._samples = self._values.host[: matrix.shape[0]]
+        self._products = cupyx.zeros_pinned(block_size, np.float32)
+        self._products_address = self._products.ctypes.data
+        self._update = _Mirror((2, block_size), np.int64)
+        self._variants, self._weights = self._update.gpu
+        self.variants, self.weights = self._update.host[0], self._update.host[1].view(np.float64)
         """What `add` adds. Write to them only after `products`, which waits for the GPU."""
+
+    def write(self, values: Floats) -> None:
+        self._samples[:] = values
+        self._values.send(self._stream)
+
+    def read(self) -> Floats:
+        self._values.gpu.get(out=self._values.host)
+        return self._samples.astype(np.float64)
 
     def products(self, start: int, width: int) -> Floats:
         """The columns from `start` on, times the vector. The next call overwrites the result."""
-        self._launcher.dot(start, width, self._values, self._products_address)
+        self._launcher.dot(start, width, self._values.gpu, self._products_address)
         self._stream.synchronize()
         return self._products[:width]
 
     def add(self, count: int) -> None:
         """Add the first `count` of `variants`, times their `weights`."""
         if count:
-            n_bytes = self._update.nbytes
-            self._uploaded.data.copy_from_host_async(self._update_address, n_bytes, self._stream)
-            self._launcher.add(self._uploaded_variants, self._uploaded_weights, count, self._values)
+            self._update.send(self._stream)
+            self._launcher.add(self._variants, self._weights, count, self._values.gpu)
 
-    def values(self) -> Floats:
-        return self._values[: self._size].get().astype(np.float64)
+
+class _Mirror:
+    """An array in pinned host memory, and its copy on the GPU."""
+
+    def __init__(self, shape: int | tuple[int, int], dtype: type) -> None:
+        self.host, self.gpu = cupyx.zeros_pinned(shape, dtype), cupy.empty(shape, dtype)
+        self._source = self.host.ctypes.data, self.host.nbytes
+
+    def send(self, stream: Any) -> None:
+        """Queue the copy, without waiting for it."""
+        self.gpu.data.copy_from_host_async(*self._source, stream)

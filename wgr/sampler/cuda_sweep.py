@@ -1,6 +1,8 @@
 """One Gibbs sweep over a matrix on a GPU, which multiplies while the host draws."""
 
 from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from threading import local
 from typing import Self
 
 from wgr.genotypes.cohort import Cohort
@@ -11,9 +13,12 @@ from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
 
 
+@dataclass(frozen=True, eq=False)
 class CudaBlocks(Blocks):
     matrix: CudaMatrix
     size = 1024
+    by_thread: local = field(default_factory=local)
+    """Chains share the blocks, but each needs buffers of its own."""
 
     @classmethod
     def load(cls, cohort: Cohort, advance: Advance) -> Self:
@@ -24,9 +29,12 @@ class CudaBlocks(Blocks):
 
     def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
         n_variants, size = self.matrix.shape[1], self.gram.shape[1]
-        drawn, vector = allocate_drawn(n_variants), ResidentVector(self.matrix, residual, size)
+        if not hasattr(self.by_thread, "vector"):
+            self.by_thread.vector = ResidentVector(self.matrix, size)
+        drawn, vector = allocate_drawn(n_variants), self.by_thread.vector
+        vector.write(residual)
         update = vector.variants, vector.weights
         for start in range(0, n_variants, size)[:: -1 if given.backwards else 1]:
             products = vector.products(start, min(size, n_variants - start))
             vector.add(draw_block(self.gram, self.squares, products, start, given, drawn, *update))
-        return drawn, vector.values()
+        return drawn, vector.read()

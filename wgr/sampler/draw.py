@@ -79,7 +79,7 @@ def draw_block(
             most * variances[i], squares[i], noise, normals[i], effects[i], lean
         )
 
-    n_changed = np.uint64(0)
+    n_changed = 0
     for turn in range(size):
         i = np.uint64(size - 1 - turn if backwards else turn)
         old, chosen, slope, rest = effects[i], 0, slopes[i], rests[i]
@@ -97,14 +97,14 @@ def draw_block(
         effect = slope * product + rest
         new_effects[i], components[i] = effect, chosen + 1
         changed[n_changed], falls[n_changed] = np.uint64(start) + i, old - effect
-        n_changed += np.uint64(effect != old)
+        n_changed += effect != old
         # Only the variants still to come, but in whole strides: ragged ends mispredict.
         edge, fall = i - i % _STRIDE, np.float32(old - effect)
         low = np.uint64(0) if backwards else edge
         high = min(edge + _STRIDE, np.uint64(size)) if backwards else np.uint64(size)
         for other in range(low, high):
             products[other] += fall * gram[i, other]
-    return int(np.int64(n_changed))
+    return n_changed
 
 
 @inlined

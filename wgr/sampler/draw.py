@@ -70,14 +70,12 @@ def draw_block(
     scratch = np.zeros((4, size))
     variances, bars, slopes, rests = scratch[0], scratch[1], scratch[2], scratch[3]
     copy_variances(all_variances, start, variances)
-    for i in range(size if pi < 1 else 0):
-        bars[i] = _bar(
-            least * variances[i], most * variances[i], squares[i], noise, pi, uniforms[i]
-        )
-    for i in range(0 if uniforms.size else size):
-        slopes[i], rests[i] = _line(
-            most * variances[i], squares[i], noise, normals[i], effects[i], lean
-        )
+    for k in range(size if pi < 1 else 0):
+        variance = variances[k]
+        bars[k] = _bar(least * variance, most * variance, squares[k], noise, pi, uniforms[k])
+    for k in range(0 if uniforms.size else size):
+        variance = most * variances[k]
+        slopes[k], rests[k] = _line(variance, squares[k], noise, normals[k], effects[k], lean)
 
     n_changed = 0
     for turn in range(size):

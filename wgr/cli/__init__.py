@@ -1,5 +1,8 @@
 """The `wgr` command. Each subcommand is imported only when it is called."""
 
+import atexit
+import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -76,8 +79,17 @@ def _explain(mistake: Exception) -> str:
     return describe_mistakes(cause) if isinstance(cause, ValidationError) else str(mistake)
 
 
+def _tune_process() -> None:
+    """Spare a command the work that only a long-lived, shared interpreter needs."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its own threads would spin, and never be used.
+    gc.set_threshold(20_000)  # Imports make half a million objects, and no garbage.
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a user's mistake."""
+    if arguments is None:
+        _tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         command, bound, _ = _application().parse_args(

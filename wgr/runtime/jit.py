@@ -14,6 +14,8 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from wgr.runtime.threads import stop_if_cancelled
@@ -37,6 +39,15 @@ class _Interruptible(event.Listener):
 event.register("numba:run_pass", _Interruptible())
 
 
+class _Cache(FunctionCache):
+    """numba's own imports the whole compiler before it loads anything, which takes 0.3 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # Machine code needs only the allocator.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on first use. It runs without the GIL and without bounds checks.
 
@@ -52,7 +63,7 @@ def kernel(function: Function) -> Function:
             folder.mkdir(parents=True, exist_ok=True)
         if os.access(folder, os.W_OK):
             numba.config.CACHE_DIR = str(folder)
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
             numba.config.CACHE_DIR = own_setting
     return cast(Function, compiled)
 

@@ -48,8 +48,9 @@ def thread_budget() -> int:
 
 def serial_blas() -> AbstractContextManager[object]:
     """Give BLAS one thread from now on, or for a block: its sums depend on how many it has."""
-    # SciPy has a BLAS of its own, which would escape the limit if it were loaded later.
-    import scipy.linalg  # noqa: F401
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+        # SciPy has an OpenBLAS of its own, which would escape the limit if it were loaded later.
+        import scipy.linalg  # noqa: F401
 
     return threadpool_limits(1, user_api="blas")
 

@@ -80,6 +80,21 @@ def test_pruning_leaves_no_linked_pair_and_drops_only_for_a_better_variant():
         assert np.array_equal(prune(cohort, 0.2, 50, priority), kept)
 
 
+@pytest.mark.parametrize(("tile", "window_kb"), [(64, 5), (64, 150), (1024, 20)])
+def test_skipping_pairs_changes_no_clump(tile, window_kb, monkeypatch):
+    rng = np.random.default_rng(window_kb)
+    copies = linked_copies(200, 700, 0.01, rng)
+    monkeypatch.setattr("wgr.selection.ld._TILE_CALLS", tile * len(copies))
+    ranking = rng.permutation(700)[:650]
+    near = abs(ranking - ranking[:, None]) <= window_kb
+    linked = (pd.DataFrame(copies[:, ranking]).corr().to_numpy() ** 2 >= 0.0301) & near
+    expected = np.full(650, -1)
+    for turn, variant in enumerate(ranking):
+        if expected[turn] < 0:
+            expected[linked[turn] & (expected < 0)] = expected[turn] = variant
+    assert np.array_equal(clump(on_map(copies), ranking, 0.0301, window_kb), expected)
+
+
 def test_clumps_form_around_the_best_variant_and_do_not_chain():
     same = random_copies(100, 1, 0, np.random.default_rng(0))
     cohort = on_map(np.tile(same, 4))

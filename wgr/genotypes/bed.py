@@ -10,6 +10,10 @@ from wgr.runtime.errors import InputError
 
 MAGIC = b"\x6c\x1b\x01"
 """The first bytes of a variant-major bed file."""
+CALLS_PER_WORD = 32
+LOW_BITS = np.uint64(0x5555_5555_5555_5555)
+"""The lower bit of each code in a word."""
+ONE = np.uint64(1)
 _COPIES_OF_CODE = np.array([2, np.nan, 1, 0])
 _CODE_OF_COPIES = np.array([3, 2, 0, 1], np.uint8)
 

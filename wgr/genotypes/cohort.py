@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wgr.genotypes.bed import Bed, decode, encode
+from wgr.genotypes.calls import Calls
 from wgr.genotypes.packed import Counts, PackedMatrix, allocate_codes
 from wgr.genotypes.repack import SamplePicker, plan_picking, repack_rows
 from wgr.runtime.arrays import Array, Floats, Integers
@@ -111,6 +112,10 @@ class Cohort:
 
     def pack(self, variants: slice | Integers = slice(None)) -> PackedMatrix:
         """Read the genotypes, or some variants, into memory at two bits each."""
+        return self.calls(variants).standardised()
+
+    def calls(self, variants: slice | Integers = slice(None)) -> Calls:
+        """As `pack`, in less time, for work that takes no products."""
         rows = self.variant_rows[variants]
         codes = allocate_codes(len(self), rows.size)
         counts = np.empty((*codes.shape[:2], 3), np.int32)
@@ -121,15 +126,21 @@ class Cohort:
                 repack_rows(bed.rows(), sources, picker, batch.start + targets, words, counts)
 
         parallel_map(repack, self._batches(rows.size))
-        return PackedMatrix.from_codes(codes, counts, len(self))
+        return Calls(codes, counts, len(self))
 
     def map_batches(
         self, description: str, function: Callable[[PackedMatrix, slice], Result]
     ) -> list[Result]:
         """Stream the variants through `function(matrix, variants)` in constant memory."""
+        return self.map_calls(description, lambda calls, own: function(calls.standardised(), own))
+
+    def map_calls(
+        self, description: str, function: Callable[[Calls, slice], Result]
+    ) -> list[Result]:
+        """As `map_batches`, for work that takes no products."""
 
         def run(batch: slice) -> Result:
-            result = function(self.pack(batch), batch)
+            result = function(self.calls(batch), batch)
             advance(batch.stop - batch.start)
             return result
 
@@ -138,7 +149,7 @@ class Cohort:
 
     def counts(self) -> Counts:
         """Count each variant's genotypes."""
-        tables = self.map_batches("Counting alleles", lambda matrix, _: matrix.counts.table)
+        tables = self.map_calls("Counting alleles", lambda calls, _: calls.counts.table)
         return Counts(np.concatenate([np.empty((0, 4), np.int64), *tables]))
 
     @cached_property
@@ -151,6 +162,8 @@ class Cohort:
 
     def _locate(self, rows: Integers) -> list[tuple[Bed, Integers, Integers]]:
         """For each bed that has some of `rows`: its own row numbers, and their places in `rows`."""
+        if len(self.beds) == 1:
+            return [(self.beds[0], np.ascontiguousarray(rows), np.arange(rows.size))]
         starts = np.cumsum([0] + [bed.n_variants for bed in self.beds])
         owners = np.searchsorted(starts, rows, side="right") - 1
         places = [(owner, np.flatnonzero(owners == owner)) for owner in np.unique(owners)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wgr.genotypes.samplewise import CALLS_PER_WORD, LOW_BITS, ONE
+from wgr.genotypes.bed import CALLS_PER_WORD, LOW_BITS, ONE
 from wgr.genotypes.vector import count_bits
 from wgr.runtime.arrays import Array, Integers
 from wgr.runtime.jit import kernel

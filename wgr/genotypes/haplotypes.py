@@ -7,6 +7,7 @@ crossovers have moved the chromosomes to new random points. Neighbouring bits ar
 
 import numpy as np
 
+from wgr.genotypes.bed import LOW_BITS, ONE
 from wgr.runtime.arrays import Array, Integers
 from wgr.runtime.jit import kernel
 
@@ -15,8 +16,7 @@ CIRCLE = 2**DEPTH
 PEOPLE_PER_WORD = 32
 NO_CROSSOVER = -1
 
-_LOW_BITS = np.uint64(0x5555_5555_5555_5555)
-_NONE, _ALL, _ONE = np.uint64(0), ~np.uint64(0), np.uint64(1)
+_NONE, _ALL = np.uint64(0), ~np.uint64(0)
 
 
 def draw_rows(
@@ -64,8 +64,8 @@ def _walk(planes: Array, crossovers: Integers, arcs: Integers, random: Array, ro
         wraps, row = _ALL if arcs[j, 1] < arcs[j, 0] else _NONE, rows[filled]
         for w in range(n_words):
             first = past[0, w] ^ past[1, w] ^ wraps
-            second = first >> _ONE
-            row[w] = ~((first | second) & _LOW_BITS | (first & second & _LOW_BITS) << _ONE)
+            second = first >> ONE
+            row[w] = ~((first | second) & LOW_BITS | (first & second & LOW_BITS) << ONE)
         filled += 1
 
 

@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wgr.genotypes.bed import LOW_BITS, ONE
 from wgr.genotypes.chunks import lane_of
 from wgr.genotypes.vector import count_bits
 from wgr.runtime.arrays import Array, Flags, Integers
-from wgr.runtime.jit import kernel
-
-_LOW_BITS = np.uint64(0x5555_5555_5555_5555)
-_ONE = np.uint64(1)
+from wgr.runtime.jit import inlined, kernel
 
 
 class SamplePicker(NamedTuple):
@@ -49,39 +47,69 @@ def repack_rows(
     counts: Integers,
 ) -> None:
     """Copy `bed[sources]` into `words[:, targets]`, counting each chunk's codes 1, 2 and 3."""
-    row = np.zeros((bed.shape[1] + 7) // 8, np.uint64)
-    picked = np.zeros(words.shape[0] * words.shape[2] + 1, np.uint64)
-    row_bytes = row.view(np.uint8)
+    rows, length = picker.rows, words.shape[2]
+    n_whole, n_left = divmod(rows.size, 32)
+    row, picked = np.empty(picker.kept.size, np.uint64), np.zeros(n_whole + 2, np.uint64)
     for v in range(sources.size):
-        source = bed[sources[v]]
-        for i in range(source.size):
-            row_bytes[i] = source[i]
-        for i in range(row.size):
-            # PLINK's 00, 10, 11 and 01 become 2, 1 and 0 copies, and 3 for missing.
-            row[i] = (~row[i] & ~_LOW_BITS) | ((row[i] ^ (row[i] >> _ONE)) & _LOW_BITS)
-        if picker.kept.size:
-            _squeeze(row, picker, picked)
-        else:
-            _gather(row, picker.rows, picked)
+        source, whole = bed[sources[v]], picked[:n_whole]
+        if not picker.kept.size:
+            _gather(source, rows, picked)
+        elif rows[-1] >= rows.size:
+            _squeeze(source, picker, row, picked)
+        else:  # The first samples of the file need no picking.
+            whole = source[: 8 * n_whole].view(np.uint64)
+            picked[n_whole] = _word_at(source, n_whole)
         for chunk in range(words.shape[0]):
-            own, out = picked[chunk * words.shape[2] :], words[chunk, targets[v]]
-            odd = high = missing = 0
-            for i in range(out.size):
-                word = out[i] = own[i]
-                odd += count_bits(word & _LOW_BITS)
-                high += count_bits(word & ~_LOW_BITS)
-                missing += count_bits(word & (word >> _ONE) & _LOW_BITS)
-            tally = counts[chunk, targets[v]]
-            tally[0], tally[1], tally[2] = odd - missing, high - missing, missing
+            own, out = whole[chunk * length : (chunk + 1) * length], words[chunk, targets[v]]
+            for i in range(own.size):
+                out[i] = _recode(own[i])
+            if own.size < length:
+                out[own.size :] = 0
+                out[own.size] = _recode(picked[n_whole]) & ((ONE << np.uint64(2 * n_left)) - ONE)
+            _count_codes(out, counts[chunk, targets[v]])
+
+
+@inlined
+def _recode(word: np.uint64) -> np.uint64:
+    """PLINK's 00, 10, 11 and 01 become 2, 1 and 0 copies, and 3 for missing."""
+    return (~word & ~LOW_BITS) | ((word ^ (word >> ONE)) & LOW_BITS)
+
+
+@inlined
+def _count_codes(words: Array, tally: Integers) -> None:
+    half = np.uint64(words.size // 2)
+    odd = high = missing = 0
+    for i in range(half):
+        low_bits, high_bits = part_bits(words[i], words[half + i])
+        odd += count_bits(low_bits)
+        high += count_bits(high_bits)
+        missing += count_bits(low_bits & high_bits)
+    tally[0], tally[1], tally[2] = odd - missing, high - missing, missing
+
+
+@inlined
+def part_bits(first: np.uint64, second: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The low bits of two words' codes, interleaved, and likewise their high bits."""
+    change = ((first >> ONE) ^ second) & LOW_BITS
+    return first ^ change << ONE, second ^ change
+
+
+@inlined
+def _word_at(source: Array, place: int) -> np.uint64:
+    """A word that the row may end within."""
+    word = np.uint64(0)
+    for i in range(8 * place, min(8 * place + 8, source.size)):
+        word |= np.uint64(source[i]) << np.uint64(8 * (i & 7))
+    return word
 
 
 @kernel
-def _squeeze(row: Array, picker: SamplePicker, picked: Array) -> None:
-    kept, moves, last = picker.kept, picker.moves, picker.rows.size - 1
-    if picker.rows[last] == last:
-        for i in range(last // 32 + 1):
-            picked[i] = row[i] & kept[i]
-        return
+def _squeeze(source: Array, picker: SamplePicker, row: Array, picked: Array) -> None:
+    kept, moves, last = picker.kept, picker.moves, row.size - 1
+    whole = source[: 8 * last].view(np.uint64)
+    for i in range(last):
+        row[i] = whole[i]
+    row[last] = _word_at(source, last)
     for i in range(row.size):
         word = row[i] & kept[i]
         for s in range(5):
@@ -92,7 +120,7 @@ def _squeeze(row: Array, picker: SamplePicker, picked: Array) -> None:
     for i in range(row.size):
         pending |= row[i] << np.uint64(filled)
         picked[at] = pending
-        overflow = (row[i] >> _ONE) >> np.uint64(63 - filled)
+        overflow = (row[i] >> ONE) >> np.uint64(63 - filled)
         filled += count_bits(kept[i])
         pending = overflow if filled >= 64 else pending
         at += np.uint64(filled >> 6)
@@ -101,12 +129,12 @@ def _squeeze(row: Array, picker: SamplePicker, picked: Array) -> None:
 
 
 @kernel
-def _gather(row: Array, rows: Integers, picked: Array) -> None:
+def _gather(source: Array, rows: Integers, picked: Array) -> None:
     for first in range(0, rows.size, 32):
         word = np.uint64(0)
         for i, sample in enumerate(rows[first : first + 32]):
-            code = (row[sample >> 5] >> np.uint64(2 * (sample & 31))) & np.uint64(3)
-            word |= code << np.uint64(2 * i)
+            code = (source[np.uint64(sample >> 2)] >> 2 * (sample & 3)) & 3
+            word |= np.uint64(code) << np.uint64(2 * i)
         picked[first >> 5] = word
 
 
@@ -120,10 +148,10 @@ def list_missing(words: Array, chunk: int, listed: Flags, start: int, lanes: Int
         row, n_found = words[chunk, j], np.uint64(0)
         for i in range(row.size):  # No branch here: which words have any is unpredictable.
             found[n_found] = i
-            n_found += np.uint64(row[i] & (row[i] >> _ONE) & _LOW_BITS != 0)
+            n_found += np.uint64(row[i] & (row[i] >> ONE) & LOW_BITS != 0)
         for w in found[:n_found]:
-            missing = row[w] & (row[w] >> _ONE) & _LOW_BITS
+            missing = row[w] & (row[w] >> ONE) & LOW_BITS
             while missing:
-                lanes[at] = lane_of(32 * np.int64(w) + count_bits(~missing & (missing - _ONE)) // 2)
-                missing &= missing - _ONE
+                lanes[at] = lane_of(32 * np.int64(w) + count_bits(~missing & (missing - ONE)) // 2)
+                missing &= missing - ONE
                 at += 1

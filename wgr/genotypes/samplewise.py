@@ -1,39 +1,36 @@
-"""A packed matrix seen by sample: transposed, tallied, or expanded into a small float tile."""
+"""Packed calls seen by sample: transposed or tallied."""
 
 import numpy as np
 
-from wgr.genotypes.packed import PackedMatrix
+from wgr.genotypes.bed import CALLS_PER_WORD, LOW_BITS, ONE
+from wgr.genotypes.calls import Calls
 from wgr.genotypes.vector import count_bits
-from wgr.runtime.arrays import Array, Floats, Integers
+from wgr.runtime.arrays import Array, Integers
 from wgr.runtime.jit import kernel
 
-CALLS_PER_WORD = 32
-LOW_BITS = np.uint64(0x5555_5555_5555_5555)
-"""The lower bit of each code in a word."""
-ONE = np.uint64(1)
 _SWAPPED = np.array(
     [sum(3 << 2 * i for i in range(32) if not i >> s & 1) for s in range(5)], np.uint64
 )
 
 
-def by_sample(matrix: PackedMatrix) -> Array:
+def by_sample(calls: Calls) -> Array:
     """A row of 64-bit words for each sample, 32 codes in each, padded with missing calls."""
-    words = matrix.chunks.codes.view(np.uint64)
+    words = calls.words
     n_chunks, n_variants, length = words.shape
     out = np.empty((n_chunks * length * 32, -(-n_variants // CALLS_PER_WORD)), np.uint64)
     _transpose(words, out)
-    return out[: matrix.shape[0]]
+    return out[: calls.shape[0]]
 
 
-def count_by_sample(matrix: PackedMatrix, code: int) -> Integers:
+def count_by_sample(calls: Calls, code: int) -> Integers:
     """How many variants have `code` in each sample."""
-    codes = matrix.chunks.codes
+    codes = calls.codes
     out = np.zeros((codes.shape[0], 4, codes.shape[2]), np.int32)
     _tally(codes, np.uint8(0x55 * code), out)
-    return out.transpose(0, 2, 1).ravel()[: matrix.shape[0]]
+    return out.transpose(0, 2, 1).ravel()[: calls.shape[0]]
 
 
-def add_shared_calls(left: PackedMatrix, right: PackedMatrix, out: Integers) -> None:
+def add_shared_calls(left: Calls, right: Calls, out: Integers) -> None:
     """Add to `out[i, k]` the variants called in both sample `i` of `left` and `k` of `right`."""
     if left.counts.table[:, 3].any() or right.counts.table[:, 3].any():
         _add_overlaps(_called_bits(left), _called_bits(right), out)
@@ -41,18 +38,8 @@ def add_shared_calls(left: PackedMatrix, right: PackedMatrix, out: Integers) -> 
         out += left.shape[1]
 
 
-def expand(matrix: PackedMatrix, means: Floats, inverse_scales: Floats) -> Floats:
-    """Standardised calls, zero where missing, as float32 (n_variants, n_samples): for tiles."""
-    values = np.zeros((matrix.shape[1], 4), np.float32)
-    values[:, :3] = (np.arange(3) - means[:, None]) * inverse_scales[:, None]
-    codes = matrix.chunks.codes
-    out = np.empty((matrix.shape[1], codes.shape[0] * codes.shape[2] * 4), np.float32)
-    _look_up(codes, values, out)
-    return out[:, : matrix.shape[0]]
-
-
-def _called_bits(matrix: PackedMatrix) -> Array:
-    words = by_sample(matrix)
+def _called_bits(calls: Calls) -> Array:
+    words = by_sample(calls)
     called = np.pad(~(words & words >> ONE) & LOW_BITS, ((0, 0), (0, words.shape[1] % 2)))
     return np.ascontiguousarray(called[:, 0::2] | called[:, 1::2] << ONE)
 
@@ -122,13 +109,3 @@ def _add_overlaps(left: Array, right: Array, out: Integers) -> None:
             for w in range(left.shape[1]):
                 total += count_bits(left[i, w] & right[k, w])
             out[i, k] += total
-
-
-@kernel
-def _look_up(codes: Array, values: Floats, out: Floats) -> None:
-    for chunk in range(codes.shape[0]):
-        for j in range(codes.shape[1]):
-            row, own, target = codes[chunk, j], values[j], out[j, 4 * chunk * codes.shape[2] :]
-            for i in range(row.size):
-                for k in range(4):
-                    target[np.uint64(4 * i + k)] = own[np.uint64((row[i] >> 2 * k) & 3)]

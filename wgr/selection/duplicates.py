@@ -5,9 +5,10 @@ Concordance is used instead of relationships, which cannot tell inbred relatives
 
 import numpy as np
 
+from wgr.genotypes.bed import CALLS_PER_WORD
 from wgr.genotypes.cohort import Cohort
 from wgr.genotypes.concordance import SCREEN_WORDS, link_concordant, sort_by_calls
-from wgr.genotypes.samplewise import CALLS_PER_WORD, by_sample, count_called
+from wgr.genotypes.samplewise import by_sample, count_called
 from wgr.runtime.arrays import Array, Floats, Integers
 from wgr.runtime.progress import step
 from wgr.runtime.threads import parallel_map, slices
@@ -92,7 +93,7 @@ def _read_by_sample(panel: Cohort) -> Array:
     words = np.full((len(panel), n_words), ~np.uint64(0))
 
     def fill(variants: slice) -> None:
-        own, start = by_sample(panel.pack(variants)), variants.start // CALLS_PER_WORD
+        own, start = by_sample(panel.calls(variants)), variants.start // CALLS_PER_WORD
         words[:, start : start + own.shape[1]] = own
 
     parallel_map(fill, slices(panel.shape[1], 4 * CALLS_PER_WORD))

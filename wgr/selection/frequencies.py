@@ -4,9 +4,10 @@ from threading import Lock
 
 import numpy as np
 
+from wgr.genotypes.calls import Calls
 from wgr.genotypes.chunks import MISSING
 from wgr.genotypes.cohort import Cohort
-from wgr.genotypes.packed import Counts, PackedMatrix
+from wgr.genotypes.packed import Counts
 from wgr.genotypes.samplewise import count_by_sample
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
@@ -37,13 +38,13 @@ def tally_samples(cohort: Cohort, code: int = MISSING) -> tuple[Integers, Counts
     """Each sample's number of missing calls (or of another code), and each variant's counts."""
     totals, lock = np.zeros(len(cohort), np.int64), Lock()
 
-    def tally(matrix: PackedMatrix, _: slice) -> Integers:
-        own = count_by_sample(matrix, code)
+    def tally(calls: Calls, _: slice) -> Integers:
+        own = count_by_sample(calls, code)
         with lock:
             totals[:] += own
-        return matrix.counts.table
+        return calls.counts.table
 
-    tables = cohort.map_batches("Counting calls", tally)
+    tables = cohort.map_calls("Counting calls", tally)
     return totals, Counts(np.concatenate([np.empty((0, 4), np.int64), *tables]))
 
 

@@ -97,7 +97,7 @@ def _scan_of_tables(cohort: Cohort, trait: Trait) -> Scan:
 
 def _genotype_tables(matrix: PackedMatrix, cases: Cohort, batch: slice) -> Integers:
     """(n_variants, 2, 4): the genotype counts of controls, then of cases."""
-    of_cases = cases.pack(batch).counts.table
+    of_cases = cases.calls(batch).counts.table
     return np.stack([matrix.counts.table - of_cases, of_cases], axis=1)
 
 

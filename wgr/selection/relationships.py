@@ -3,8 +3,9 @@
 import numpy as np
 
 from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.dense import dense_calls
 from wgr.genotypes.packed import Counts
-from wgr.genotypes.samplewise import add_shared_calls, expand
+from wgr.genotypes.samplewise import add_shared_calls
 from wgr.runtime.arrays import Flags, Floats
 from wgr.runtime.errors import InputError
 from wgr.runtime.memory import require_memory
@@ -40,10 +41,10 @@ def relationship_tile(left: Cohort, right: Cohort, counts: Counts) -> Floats:
     shared = np.zeros(sums.shape, np.int32)
     for own in slices(left.shape[1], _VARIANTS_AT_ONCE):
         stop_if_cancelled()
-        matrices = [side.pack(own) for side in ([left] if left is right else [left, right])]
-        tiles = [expand(matrix, means[own], inverse_scales[own]) for matrix in matrices]
+        sides = [side.calls(own) for side in ([left] if left is right else [left, right])]
+        tiles = [dense_calls(calls, means[own], inverse_scales[own]) for calls in sides]
         sums += tiles[0].T @ tiles[-1]
-        add_shared_calls(matrices[0], matrices[-1], shared)
+        add_shared_calls(sides[0], sides[-1], shared)
     sums /= np.maximum(shared, 1)
     return sums
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wgr.genotypes.cohort import Cohort
-from wgr.genotypes.samplewise import expand
+from wgr.genotypes.dense import dense_calls
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
 from wgr.runtime.threads import parallel_map, slices
@@ -74,9 +74,9 @@ def _require_variation(size: int, cohort: Cohort) -> None:
 
 def unit_columns(part: Cohort) -> Floats:
     """A centred row of length 1 for each variant that varies."""
-    matrix = part.pack()
-    varies, scales = matrix.counts.varies, matrix.counts.scales * np.sqrt(len(part) - 1)
-    return expand(matrix, matrix.counts.means, 1 / np.where(varies, scales, 1))[varies]
+    calls = part.calls()
+    varies, scales = calls.counts.varies, calls.counts.scales * np.sqrt(len(part) - 1)
+    return dense_calls(calls, calls.counts.means, 1 / np.where(varies, scales, 1))[varies]
 
 
 def _true_r2(all_squares: float, size: int, n_samples: int) -> float:

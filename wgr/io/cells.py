@@ -21,30 +21,33 @@ _BYTES_PER_CELL = 80
 _NEWLINE, _QUOTE, _HASH = b'\n"#'
 
 
-def read_cells(layout: Layout, places: list[int]) -> tuple[list[str], Integers]:
-    """The cells at `places`, row after row, and each row's line number."""
-    cells: list[str] = []
+def read_cells(layout: Layout, places: list[int]) -> tuple[list[Array], Integers]:
+    """The column of cells at each of `places`, and each row's line number."""
+    columns: list[list[Array]] = [[np.empty(0, object)] for _ in places]
     numbers: list[Integers] = [np.empty(0, np.int64)]
     with open_text(layout.path) as file:
         n_lines = sum(1 for _ in zip(range(layout.skip), file, strict=False))
         while block := file.read(_BLOCK) + file.readline():
             block += "" if block.endswith("\n") else "\n"
-            if regular := _cut_regular(block, layout, places):
-                own: Integers = np.arange(len(regular) // len(places)) + 1 + n_lines
-                cells += regular
+            if cells := _cut_regular(block, layout, places):
+                own: Integers = np.arange(len(cells) // len(places)) + 1 + n_lines
                 n_lines += len(own)
             else:
-                own, n_lines = _cut_by_line(block, file, n_lines, layout, places, cells)
+                cells, own, n_lines = _cut_by_line(block, file, n_lines, layout, places)
+            grid = np.fromiter(cells, object, len(cells)).reshape(len(places), len(own))
+            for column, part in zip(columns, grid, strict=True):
+                column.append(part)
             numbers.append(own)
             if len(numbers) % 16 == 0:
-                _check_size(layout, file, len(cells) // len(places), len(places))
-    return cells, np.concatenate(numbers)
+                _check_size(layout, file, sum(map(len, numbers)), len(places))
+    return list(map(np.concatenate, columns)), np.concatenate(numbers)
 
 
 def _cut_regular(block: str, layout: Layout, places: list[int]) -> list[str] | None:
     """Cut with array operations; None unless every line is a plain row of the right width.
 
-    Most of a biobank's table is unwanted, and this never makes strings of it.
+    Most of a biobank's table is unwanted, and this never makes strings of it. The cells come
+    column after column, which keeps a column's strings together in memory.
     """
     data, width = np.frombuffer(block.encode(), np.uint8), len(layout.names)
     line_ends = np.flatnonzero(data == _NEWLINE)
@@ -58,7 +61,7 @@ def _cut_regular(block: str, layout: Layout, places: list[int]) -> list[str] | N
     maybe_blank = (first_lengths <= 2 * (initials == _QUOTE)) | (initials <= ord(" "))
     if (maybe_blank | (initials == _HASH)).any():
         return None
-    text = _gather(data, starts[:, places].ravel(), ends[:, places].ravel())
+    text = _gather(data, starts.T[places].ravel(), ends.T[places].ravel())
     if '"' in block:
         # Quotes that enclose whole cells hide no separator, so the bounds are right.
         quoted = (data[starts] == _QUOTE) & (data[ends - 1] == _QUOTE) & (ends - starts > 1)
@@ -88,10 +91,10 @@ def _gather(data: Array, starts: Integers, ends: Integers) -> str:
 
 
 def _cut_by_line(
-    block: str, file: TextIO, n_lines: int, layout: Layout, places: list[int], cells: list[str]
-) -> tuple[Integers, int]:
-    """Extend `cells`; return the rows' line numbers, and the number of lines now read."""
-    own_lines, numbers = io.StringIO(block), []
+    block: str, file: TextIO, n_lines: int, layout: Layout, places: list[int]
+) -> tuple[list[str], Integers, int]:
+    """The cells, column after column; the rows' line numbers; and the number of lines now read."""
+    own_lines, rows, numbers = io.StringIO(block), [], []
 
     def following() -> Iterator[str]:
         nonlocal n_lines
@@ -102,9 +105,10 @@ def _cut_by_line(
     for line in own_lines:
         number = n_lines = n_lines + 1
         if row := _split_row(layout, number, line, following()):
-            cells += [row[place].strip() for place in places]
+            rows.append(row)
             numbers.append(number)
-    return np.array(numbers, np.int64), n_lines
+    cells = [row[place].strip() for place in places for row in rows]
+    return cells, np.array(numbers, np.int64), n_lines
 
 
 def _split_row(layout: Layout, number: int, line: str, following: Iterator[str]) -> list[str]:
@@ -112,7 +116,9 @@ def _split_row(layout: Layout, number: int, line: str, following: Iterator[str])
     width, below_header = len(layout.names), layout.skip > 0
     if (below_header and line.startswith(("# ", "##"))) or not line.strip(' \t\n,;"').strip():
         return []
-    separator = None if layout.separator == "\t" and "\t" not in line else layout.separator
+    runs_on = line.startswith('"') and line.count('"') % 2
+    blanks_for_tabs = layout.separator == "\t" and "\t" not in line and not runs_on
+    separator = None if blanks_for_tabs else layout.separator
     try:
         row = split_cells(line, separator, following)
     except csv.Error:

@@ -22,8 +22,7 @@ def looks_numeric(cell: str) -> bool:
 
 def typed_column(table: pd.DataFrame, name: str, minus_nine: MinusNine, advice: str = "") -> Array:
     """Floats if most cells, or most distinct cells, are numbers; otherwise text. NaN is missing."""
-    cells = table[name].to_numpy(object)
-    if _mostly_numbers(cells[~is_missing(cells) & (cells != "-9")]):
+    if _mostly_numbers(table[name].to_numpy(object)):
         return numeric_column(table, name, minus_nine, advice)
     return label_column(table, name, minus_nine)
 
@@ -70,5 +69,13 @@ def as_labels(values: Array) -> Array:
 
 
 def _mostly_numbers(cells: Array) -> bool:
-    sample = cells[:: 1 + len(cells) // _TYPING_SAMPLE]
+    def present(own: Array) -> Array:
+        return own[~is_missing(own) & (own != "-9")]
+
+    def spaced(own: Array) -> Array:
+        return own[:: 1 + len(own) // _TYPING_SAMPLE]
+
+    sample = present(spaced(cells))
+    if len(sample) < _TYPING_SAMPLE // 4:
+        sample = spaced(present(cells))
     return any(2 * sum(map(looks_numeric, some)) >= len(some) for some in (sample, set(sample)))

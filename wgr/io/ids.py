@@ -22,6 +22,8 @@ def match_samples(
     """
     with_family = _families_matter(samples, ids)
     own, theirs = _keys(samples, with_family), _keys(ids, with_family)
+    if np.array_equal(own, theirs) and 0 < len(own) == len(set(own.tolist())):
+        return np.arange(len(own))
     codes, distinct = pd.factorize(np.concatenate([own, theirs]))
     own_codes, their_codes = codes[: len(own)], codes[len(own) :]
     ambiguous = np.bincount(own_codes, minlength=len(distinct))[their_codes] > 1
@@ -65,7 +67,7 @@ def _families_matter(samples: pd.DataFrame, ids: pd.DataFrame) -> bool:
     if "FID" not in ids or "FID" not in samples:
         return False
     unused = any(
-        ((table["FID"] == table["IID"]) | table["FID"].isin(["0", "", "NA"])).all()
+        table["FID"][table["FID"] != table["IID"]].isin(["0", "", "NA"]).all()
         for table in (samples, ids)
     )
     return not (unused and samples["IID"].is_unique)
@@ -75,6 +77,8 @@ def _keys(table: pd.DataFrame, with_family: bool) -> Array:
     keys = table["IID"].astype(str).to_numpy(object)
     if with_family:
         keys = table["FID"].astype(str).to_numpy(object) + " " + keys
+    if "".join(map(str, keys.tolist())).isascii() and not pd.isna(keys).any():
+        return keys
     # macOS stores an accent apart from its letter.
     return np.array([normalize("NFC", str(key)) for key in keys], object)
 

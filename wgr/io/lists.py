@@ -38,7 +38,7 @@ def read_samples(path: str | Path, samples: pd.DataFrame, *, required: bool = Tr
 
 def write_samples(path: str | Path, samples: pd.DataFrame) -> None:
     """List `samples` for `read_samples`, or for PLINK's --keep."""
-    _write_lines(path, samples["FID"].astype(str) + "\t" + samples["IID"].astype(str))
+    _write_lines(path, map("{}\t{}".format, samples["FID"].tolist(), samples["IID"].tolist()))
 
 
 def read_variants(path: str | Path, variants: pd.DataFrame, *, required: bool = True) -> Integers:
@@ -59,10 +59,10 @@ def write_variants(path: str | Path, variants: pd.DataFrame, rows: Integers | No
     An id that is `.` or repeated in `variants` is written with its position and alleles.
     """
     labels = variants["id"].to_numpy(object, copy=True)
-    unclear = np.flatnonzero(variants["id"].duplicated(keep=False) | (variants["id"] == "."))
-    if len(unclear):
+    if len({".", *labels.tolist()}) <= len(labels):
+        unclear = np.flatnonzero(variants["id"].duplicated(keep=False) | (variants["id"] == "."))
         labels[unclear] = _full_labels(variants.iloc[unclear])
-    _write_lines(path, labels if rows is None else labels[rows])
+    _write_lines(path, (labels if rows is None else labels[rows]).tolist())
 
 
 def read_sets(path: str | Path, variants: pd.DataFrame) -> Array:
@@ -154,4 +154,4 @@ def _is_blank(path: Path) -> bool:
 
 
 def _write_lines(path: str | Path, lines: Iterable[str]) -> None:
-    Path(path).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    Path(path).write_text("\n".join([*map(str, lines), ""]), encoding="utf-8")

@@ -1,6 +1,7 @@
 """PLINK 1 filesets: a bed of genotypes, a bim of variants and a fam of samples."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,7 @@ def _read_fam(path: Path) -> pd.DataFrame:
 
 def sex_codes(cells: pd.Series) -> pd.Series:
     """1 for male, 2 for female and 0 for anything else."""
-    return cells.map(_SEXES).fillna(0).astype(np.int8)
+    return pd.Series(np.fromiter(map(_SEXES.get, cells.tolist(), repeat(0)), np.int8), cells.index)
 
 
 def _read_bim(path: Path) -> pd.DataFrame:

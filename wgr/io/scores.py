@@ -119,7 +119,8 @@ def _with_effects(table: pd.DataFrame, path: object) -> pd.DataFrame:
 def _read_catalog(layout: Layout, header: dict[str, str]) -> pd.DataFrame:
     table, names = read_columns(layout, _CATALOG)
     unsupported = np.any([_flag(table, names, name) for name in _COMPLEX], axis=0)
-    unsupported |= table[names["effect_allele"]].str.contains(";|_x_").to_numpy(bool)
+    codes, alleles = pd.factorize(table[names["effect_allele"]])
+    unsupported |= np.asarray(alleles.str.contains(";|_x_"))[codes]
     for name in (names[ours] for ours in ("position", "frequency") if ours in names):
         table[name] = table[name].mask(unsupported, "NA")  # They list one for each part.
     effects = _catalog_effects(table, names, header.get("weight_type", ""))

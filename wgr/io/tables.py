@@ -47,16 +47,15 @@ def read_text_table(
     else:
         places = {name: layout.names.index(layout.require(name)) for name in wanted}
     cells, numbers = read_cells(layout, list(places.values()) or [0])
-    grid = np.array(cells, object).reshape(len(numbers), max(len(places), 1))
     index = pd.Index(numbers, name="line")
-    table = pd.DataFrame(grid[:, : len(places)], index, list(places), dtype=str)
+    table = pd.DataFrame(dict(zip(places, cells, strict=False)), index, dtype=str, copy=False)
     table.attrs.update(path=str(layout.path), separator=layout.separator)
     table.attrs.update(decimal_commas=layout.decimal_commas)
     return table
 
 
 def is_missing(cells: Array) -> Flags:
-    return np.fromiter(map(MISSING.__contains__, cells), bool, len(cells))
+    return np.frombuffer(bytearray(map(MISSING.__contains__, cells.tolist())), bool)
 
 
 def parse_numbers(table: pd.DataFrame, column: str, advice: str = "") -> Floats:
@@ -67,7 +66,7 @@ def parse_numbers(table: pd.DataFrame, column: str, advice: str = "") -> Floats:
     cells = table[column].to_numpy(object)
     present = ~is_missing(cells)
     text = cells[present]
-    together = "".join(text)
+    together = "".join(text.tolist())
     if "−" in together:
         text = np.array([cell.replace("−", "-") for cell in text], object)
     if "," in together and "." not in together and _commas_are_decimal(table, text):

@@ -33,7 +33,7 @@ class Trait:
     @property
     def samples(self) -> Integers:
         """The cohort rows that have a record."""
-        return np.unique(self.rows)
+        return self.rows[np.diff(self.rows, prepend=-1) != 0]
 
     def __len__(self) -> int:
         return self.rows.size

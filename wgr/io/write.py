@@ -3,7 +3,6 @@
 import gzip
 import json
 import math
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from pydantic_core import to_json
 from wgr.runtime.threads import slices
 
 _CELLS_AT_ONCE = 2**16
-_NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
@@ -33,21 +31,28 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def _cells(column: pd.Series) -> list[str]:
-    if column.dtype == np.float64:
+    if column.dtype in (np.float64, np.int64):
         # This prints the shortest exact digits, as repr does, several times faster.
         text = to_json(column.tolist(), inf_nan_mode="constants").decode()[1:-1]
         return text.replace("NaN", "NA").replace("Infinity", "inf").split(",")
-    values = column.to_numpy() if column.dtype == np.float32 else column.tolist()
-    cells = list(map(str, values))
-    for row in np.flatnonzero(column.isna()):
-        cells[row] = "NA"
-    if _NEEDS_QUOTES.search("".join(cells)):
-        return [_quoted(cell) if _NEEDS_QUOTES.search(cell) else cell for cell in cells]
-    return cells
+    if column.dtype == np.float32:
+        cells = np.where(column.isna(), "NA", column.to_numpy().astype(str)).tolist()
+    else:
+        cells = np.where(column.isna(), "NA", column.to_numpy(object)).tolist()
+    try:
+        together = "".join(cells)
+    except TypeError:
+        cells = list(map(str, cells))
+        together = "".join(cells)
+    return list(map(_quoted, cells)) if _needs_quotes(together) else cells
+
+
+def _needs_quotes(text: str) -> bool:
+    return any(mark in text for mark in '\t\n\r"')
 
 
 def _quoted(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"'
+    return '"' + cell.replace('"', '""') + '"' if _needs_quotes(cell) else cell
 
 
 def write_json(data: Any, path: str | Path) -> None:

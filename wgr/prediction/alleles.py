@@ -60,7 +60,8 @@ class Codes:
 
 def pair_codes(first: Integers, second: Integers) -> Integers:
     """Small codes for pairs of codes, each of which is -1 or more."""
-    return pd.factorize((first + 1) * (second.max(initial=0) + 2) + second + 1)[0]
+    codes = (first + 1) * (second.max(initial=0) + 2) + second + 1
+    return codes if codes.max(initial=0) <= 4 * codes.size else pd.factorize(codes)[0]
 
 
 def count_earlier(codes: Integers) -> Integers:

@@ -82,9 +82,10 @@ def match_variants(source: pd.DataFrame, target: pd.DataFrame) -> Matches:
 
 def _identities(codes: Codes) -> Integers:
     """Equal for variants with the same position, id and pair of alleles."""
-    pair = np.sort(codes.alphabet.upper[[codes.effect, codes.other]], axis=0)
-    size = codes.alphabet.upper.size
-    return pair_codes(pair_codes(codes.locus, codes.id), pair[0] * size + pair[1])
+    upper = codes.alphabet.upper
+    effect, other = upper[codes.effect], upper[codes.other]
+    pair = np.minimum(effect, other) * upper.size + np.maximum(effect, other)
+    return pair_codes(pair_codes(codes.locus, codes.id), pair)
 
 
 def _match_the_rest(codes: Codes, hits: Integers) -> None:
@@ -116,9 +117,11 @@ def _look_up(codes: Codes, keys: Integers, wanted: Flags, *, first_of_twins: boo
     index, rows = _index_target(codes, keys, left, first_of_twins)
     half_seen = codes.alphabet.blank[[codes.effect[n + rows], codes.other[n + rows]]].any(axis=0)
     for first, second, swapped, flipped in _spellings(codes):
-        if not left.size:
+        if not left.size or not index.size:
             break
-        places = index.get_indexer(_entries(codes, keys[left], first[left], second[left]))
+        sought = _entries(codes, keys[left], first[left], second[left])
+        places = np.minimum(np.searchsorted(index, sought), index.size - 1)
+        places[index[places] != sought] = -1
         if flipped:  # Where the target has seen only G, a C is as likely its other allele.
             places[np.append(half_seen, True)[places]] = -1
         found = left[places >= 0]
@@ -134,7 +137,7 @@ def _entries(codes: Codes, keys: Integers, first: Integers, second: Integers) ->
 
 def _index_target(
     codes: Codes, keys: Integers, sought: Integers, first_of_twins: bool
-) -> tuple[pd.Index, Integers]:
+) -> tuple[Integers, Integers]:
     """Each target variant that has a sought key, under both its alleles and under each alone."""
     n, alphabet = codes.n_source, codes.alphabet
     rows = np.flatnonzero(np.isin(keys[n:], keys[sought]))
@@ -143,16 +146,25 @@ def _index_target(
     # `D` and `d` are different alleles when one variant has both.
     alleles = np.where(upper[0] == upper[1], written, upper)
     first, second = np.where(alphabet.blank[alleles], UNSEEN, alleles)
-    pairs = pd.Index(_entries(codes, keys[n + rows], first, second))
-    usable = ~pairs.duplicated("first" if first_of_twins else False)
+    pairs = _entries(codes, keys[n + rows], first, second)
+    usable = _sorted_singles(pairs, first_of_twins)
     index, rows, first, second = pairs[usable], rows[usable], first[usable], second[usable]
     if not (alphabet.blank[codes.effect[sought]] | alphabet.blank[codes.other[sought]]).any():
         return index, rows
     anything = np.full(rows.size, ANY)
-    for pair in ((first, anything), (anything, second)):
-        index = index.append(pd.Index(_entries(codes, keys[n + rows], *pair)))
-    unique = ~index.duplicated(False)
+    halves = [
+        _entries(codes, keys[n + rows], *own) for own in ((first, anything), (anything, second))
+    ]
+    index = np.concatenate([index, *halves])
+    unique = _sorted_singles(index, first_of_twins=False)
     return index[unique], np.tile(rows, 3)[unique]
+
+
+def _sorted_singles(entries: Integers, first_of_twins: bool) -> Integers:
+    """The places of the entries that occur once, by increasing value."""
+    order = np.argsort(entries, kind="stable")
+    changes = np.diff(entries[order], prepend=-1, append=-1) != 0
+    return order[changes[:-1] & (changes[1:] | first_of_twins)]
 
 
 def _spellings(codes: Codes) -> Iterator[tuple[Integers, Integers, bool, bool]]:

@@ -15,6 +15,9 @@ from wgr.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 
+_GLANCE = 100
+"""Records that are usually enough to see that a covariate varies."""
+
 
 class Term(BaseModel):
     """One column of the design: a numeric covariate, or one level of a text one."""
@@ -51,7 +54,7 @@ class Encoding(BaseModel):
         shares = {}
         for label, values in covariates.items():
             column = str(label)
-            if values.nunique() < 2:
+            if values.head(_GLANCE).nunique() < 2 and values.nunique() < 2:
                 log.warning("Dropped the covariate %s: it is constant.", column)
             elif pd.api.types.is_numeric_dtype(values):
                 terms.append(Term(column=column))

@@ -100,7 +100,7 @@ def _prepare(cohort: Cohort, trait: Trait, allelic: bool) -> Scan:
             f"{trait.name} is binary, and its tests take one unweighted record a sample. "
             "Add --trait-type quantitative to test it on its 0/1 scale."
         )
-    if np.unique(trait.values).size < 2:
+    if np.all(trait.values == trait.values[:1]):
         raise InputError(f"{trait.name} does not vary among the {len(cohort):,} samples to test.")
     if allelic:
         if not trait.covariates.empty:

@@ -15,6 +15,8 @@ class SamplePicker(NamedTuple):
     """How to take some samples out of a row of 64-bit words; the same for every variant."""
 
     rows: Integers
+    first_byte: int
+    """Where the samples begin, if they are a run from the start of a byte; otherwise -1."""
     kept: Array
     """For each word, the bits of the samples to keep. Empty to pick them one at a time."""
     moves: Array
@@ -22,8 +24,10 @@ class SamplePicker(NamedTuple):
 
 
 def plan_picking(rows: Integers, n_source: int) -> SamplePicker:
-    """Squeezing whole words is fastest, unless the samples are few or out of order."""
-    squeeze = bool(np.all(np.diff(rows) > 0)) and 16 * rows.size >= n_source
+    """A run needs no picking. Otherwise squeeze words, unless samples are few or out of order."""
+    steps = np.diff(rows)
+    run = bool(rows.size and rows[0] % 4 == 0 and np.all(steps == 1))
+    squeeze = not run and bool(np.all(steps > 0)) and 16 * rows.size >= n_source
     n_words = -(-n_source // 32) if squeeze else 0
     masks = np.zeros((6, n_words), np.uint64)
     if squeeze:
@@ -34,7 +38,7 @@ def plan_picking(rows: Integers, n_source: int) -> SamplePicker:
         bits = [3 << 2 * place]
         bits += [3 * (gap >> s & 1) << 2 * (place - gap % 2**s) for s in range(5)]
         masks[:, word[firsts]] = np.bitwise_or.reduceat(np.array(bits), firsts, axis=1)
-    return SamplePicker(rows, masks[0], masks[1:])
+    return SamplePicker(rows, int(rows[0]) // 4 if run else -1, masks[0], masks[1:])
 
 
 @kernel
@@ -52,13 +56,13 @@ def repack_rows(
     row, picked = np.empty(picker.kept.size, np.uint64), np.zeros(n_whole + 2, np.uint64)
     for v in range(sources.size):
         source, whole = bed[sources[v]], picked[:n_whole]
-        if not picker.kept.size:
-            _gather(source, rows, picked)
-        elif rows[-1] >= rows.size:
+        if picker.first_byte >= 0:
+            run = source[picker.first_byte :]
+            whole, picked[n_whole] = run[: 8 * n_whole].view(np.uint64), _word_at(run, n_whole)
+        elif picker.kept.size:
             _squeeze(source, picker, row, picked)
-        else:  # The first samples of the file need no picking.
-            whole = source[: 8 * n_whole].view(np.uint64)
-            picked[n_whole] = _word_at(source, n_whole)
+        else:
+            _gather(source, rows, picked)
         for chunk in range(words.shape[0]):
             own, out = whole[chunk * length : (chunk + 1) * length], words[chunk, targets[v]]
             for i in range(own.size):

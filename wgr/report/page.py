@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import matplotlib as mpl
 import pandas as pd
 from jinja2 import Environment, PackageLoader
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from wgr import __version__
@@ -63,8 +65,14 @@ def write_report(folder: Path, title: str, sections: Sequence[Section]) -> None:
 def save_plot(plot: Plot, folder: Path) -> bytes:
     """Save a figure and its numbers in `folder`, and return the PNG."""
     folder.mkdir(exist_ok=True)
+    # With a layout engine, even a placeholder, `savefig` draws everything twice.
+    FigureCanvasAgg(plot.figure)
+    plot.figure.set_dpi(150)
+    if engine := plot.figure.get_layout_engine():
+        engine.execute(plot.figure)
+    with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        plot.figure.set_layout_engine(None)
     plot.figure.savefig(folder / f"{plot.name}.png", dpi=150)
-    plot.figure.set_layout_engine("none")  # Laying it out again would double the time.
     plot.figure.savefig(folder / f"{plot.name}.pdf", dpi=150, metadata={"CreationDate": None})
     if plot.data is not None:
         write_table(plot.data, folder / f"{plot.name}.tsv")

@@ -134,12 +134,14 @@ def _squeeze(source: Array, picker: SamplePicker, row: Array, picked: Array) -> 
 
 @kernel
 def _gather(source: Array, rows: Integers, picked: Array) -> None:
-    for first in range(0, rows.size, 32):
-        word = np.uint64(0)
-        for i, sample in enumerate(rows[first : first + 32]):
-            code = (source[np.uint64(sample >> 2)] >> 2 * (sample & 3)) & 3
-            word |= np.uint64(code) << np.uint64(2 * i)
-        picked[first >> 5] = word
+    out, last = picked.view(np.uint8), np.uint64(rows.size - 1)
+    for i in range((rows.size + 3) // 4):
+        byte = np.uint64(0)
+        for k in range(4):
+            sample = np.uint64(rows[min(np.uint64(4 * i + k), last)])
+            code = source[sample >> np.uint64(2)] >> ((sample & np.uint64(3)) << ONE)
+            byte |= (code & np.uint64(3)) << np.uint64(2 * k)
+        out[i] = byte
 
 
 @kernel

@@ -158,7 +158,7 @@ def _combine(covariates: Floats, x: Floats, coefficients: Floats, out: Floats) -
     for a in range(covariates.shape[0]):
         factor, row = np.float32(coefficients[a]), covariates[a]
         for i in range(out.size):
-            out[i] += factor * row[i]
+            out[i] = _add_product(out[i], factor, row[i])
 
 
 @kernel
@@ -198,9 +198,9 @@ def _exp(x: Any) -> Any:
     x = min(max(x, np.float32(-40)), np.float32(40))
     twos = np.rint(x * np.float32(1.442695041))
     rest = x - twos * np.float32(0.693359375) + twos * np.float32(2.12194440e-4)
-    series = _ONE + rest * np.float32(1 / 7)
-    for reciprocal in (1 / 6, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 1.0):
-        series = _ONE + series * (rest * np.float32(reciprocal))
+    series = np.float32(1 / 5040)
+    for coefficient in (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = _add_product(np.float32(coefficient), series, rest)
     return series * np.int32((np.int32(twos) + 127) << 23).view(np.float32)
 
 

@@ -94,7 +94,7 @@ def _linear(data, complete):
     _compare("GWAS, 12 covariates", data, own, *peers)
     for work, n_covariates in (("GWAS", 0), ("GWAS, 12 covariates", 12)):
         own, _, glm = _tests(complete, data.trait, n_covariates)
-        _compare(work, complete, own, Peer("2", glm, 0.1))
+        _compare(work, complete, own, Peer("2", glm))
 
 
 def _logistic(data, share):

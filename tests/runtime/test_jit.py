@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import subprocess
 import sys
 from pathlib import Path
 from threading import Event
@@ -56,6 +57,16 @@ def test_an_unchanged_kernel_comes_from_the_cache(load):
     again = load()
     assert again(10) == 21
     assert again.stats.cache_hits
+
+
+def test_a_new_process_runs_cached_kernels_without_the_compiler():
+    code = (
+        "import sys, numpy, wgr\n"
+        "table = wgr.Cohort.from_array(numpy.eye(3)).counts().table\n"
+        "print(table[0].tolist(), 'numba.np.linalg' in sys.modules)"
+    )
+    outputs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert outputs[1].strip() == "[2, 1, 0, 0] False"
 
 
 @pytest.mark.parametrize(

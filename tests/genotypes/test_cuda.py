@@ -21,7 +21,7 @@ def test_words_past_two_to_the_32_read_back():
     copies = random_copies(n, width, 0.01, rng)
     for array in (matrix.codes, matrix.means, matrix.inverse_scales):
         array.fill(0)
-    matrix.place(Cohort.from_array(copies).pack().chunks, slice(p - width, p))
+    matrix.place(slice(p - width, p), *Cohort.from_array(copies).pack().chunks[:3])
     X, v, b = standardise(copies), rng.standard_normal(n), rng.standard_normal(width)
 
     expected = np.r_[np.zeros(p - width), X.T @ v]

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from wgr.settings.base import heading
 from wgr.settings.fit import Hyperpriors, Records, Sampling, Sets
-from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
+from wgr.settings.inputs import DeviceJob, GenotypeFiles, TraitFiles
 from wgr.settings.priors import PriorName
 
 
@@ -25,7 +25,7 @@ def fitting_command(name: str) -> Callable[..., None]:
         sets: Sets = Sets(),
         records: Records = Records(),
         sampling: Sampling = Sampling(),
-        job: Job = Job(),
+        job: DeviceJob = DeviceJob(),
     ) -> None:
         import shutil
 

@@ -1,7 +1,7 @@
 """`wgr gwas`."""
 
 from wgr.settings.gwas import Association
-from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
+from wgr.settings.inputs import DeviceJob, GenotypeFiles, TraitFiles
 
 
 def gwas(
@@ -9,7 +9,7 @@ def gwas(
     genotypes: GenotypeFiles = GenotypeFiles(),
     phenotypes: TraitFiles = TraitFiles(),
     tests: Association = Association(),
-    job: Job = Job(),
+    job: DeviceJob = DeviceJob(),
 ) -> None:
     """Test each variant against one trait, or several: --trait A,B."""
     from wgr.api import gwas as api

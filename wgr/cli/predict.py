@@ -1,6 +1,6 @@
 """`wgr predict`."""
 
-from wgr.settings.inputs import GenotypeFiles, Job, TraitFiles
+from wgr.settings.inputs import DeviceJob, GenotypeFiles, TraitFiles
 from wgr.settings.predict import ScoreFiles, Scoring
 
 
@@ -9,7 +9,7 @@ def predict(
     genotypes: GenotypeFiles = GenotypeFiles(),
     files: ScoreFiles = ScoreFiles(),
     scoring: Scoring = Scoring(),
-    job: Job = Job(),
+    job: DeviceJob = DeviceJob(),
 ) -> None:
     """Score a cohort with saved models or published weights."""
     from wgr.api import predict as api

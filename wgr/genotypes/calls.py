@@ -5,8 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from wgr.genotypes.chunks import Chunks
 from wgr.genotypes.packed import Counts, PackedMatrix
-from wgr.runtime.arrays import Array, Integers
+from wgr.genotypes.repack import list_missing
+from wgr.runtime.arrays import Array, Flags, Integers
+from wgr.runtime.threads import parallel_map
+
+_MAX_LISTED_SHARE = 1 / 40
+"""Above this share of missing calls, a second pass over the codes beats a list."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,4 +39,18 @@ class Calls:
 
     def standardised(self) -> PackedMatrix:
         """The same memory, ready for products."""
-        return PackedMatrix.from_codes(self.codes, self.chunk_counts, self.n_samples)
+        counts = self.counts
+        n_missing = counts.table[:, 3]
+        often_missing = n_missing > _MAX_LISTED_SHARE * self.n_samples
+        lists = self._missing_lists((n_missing > 0) & ~often_missing)
+        scaling = counts.means, counts.inverse_scales
+        chunks = Chunks(self.codes, *scaling, often_missing, *lists, self.n_samples)
+        return PackedMatrix(chunks, counts)
+
+    def _missing_lists(self, listed: Flags) -> tuple[Integers, Integers]:
+        lengths = np.pad(self.chunk_counts[:, :, 2] * listed, ((0, 0), (1, 0)))
+        starts = lengths.cumsum(dtype=np.int64).reshape(lengths.shape)
+        lanes = np.empty(starts[-1, -1], np.uint16)
+        chunks = range(len(self.codes) if lanes.size else 0)
+        parallel_map(lambda c: list_missing(self.words, c, listed, starts[c, 0], lanes), chunks)
+        return lanes, starts

@@ -9,7 +9,7 @@ import cupyx
 import numpy as np
 
 from wgr.genotypes.chunks import Chunks, chunk_shape
-from wgr.runtime.arrays import Floats
+from wgr.runtime.arrays import Array, Floats
 from wgr.runtime.progress import Advance, unseen
 from wgr.runtime.threads import slices, stop_if_cancelled
 
@@ -61,13 +61,13 @@ class CudaMatrix:
     @classmethod
     def of(cls, chunks: Chunks) -> Self:
         matrix = cls(chunks.n_samples, chunks.means.size)
-        matrix.place(chunks, slice(None))
+        matrix.place(slice(None), chunks.codes, chunks.means, chunks.inverse_scales)
         return matrix
 
-    def place(self, chunks: Chunks, variants: slice) -> None:
-        self.codes[:, variants] = cupy.asarray(chunks.codes.view(np.uint32))
-        self.means[variants].set(chunks.means)
-        self.inverse_scales[variants].set(chunks.inverse_scales)
+    def place(self, variants: slice, codes: Array, means: Floats, inverse_scales: Floats) -> None:
+        self.codes[:, variants] = cupy.asarray(codes.view(np.uint32))
+        self.means[variants].set(means)
+        self.inverse_scales[variants].set(inverse_scales)
 
     def transpose_times(self, vectors: Floats | GpuArray) -> Floats:
         """X'V. Pass V through `upload_vectors` once to use it many times."""

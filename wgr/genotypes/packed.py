@@ -8,7 +8,6 @@ import numpy as np
 
 from wgr.genotypes.chunks import Chunks, chunk_shape
 from wgr.genotypes.products import combine_columns, dot_digits, gram_block
-from wgr.genotypes.repack import list_missing
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
 from wgr.runtime.device import on_gpu
 from wgr.runtime.progress import Advance, unseen
@@ -16,9 +15,6 @@ from wgr.runtime.threads import parallel_map, slices, thread_budget
 
 if TYPE_CHECKING:
     from wgr.genotypes.cuda import CudaMatrix, GpuArray
-
-_MAX_LISTED_SHARE = 1 / 40
-"""Above this share of missing calls, a second pass over the codes beats a list."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +42,12 @@ class Counts:
     @property
     def varies(self) -> Flags:
         return np.count_nonzero(self.table[:, :3], axis=1) > 1
+
+    @property
+    def inverse_scales(self) -> Floats:
+        """Zero for a variant that does not vary."""
+        scales = self.scales
+        return np.divide(1, scales, out=np.zeros_like(scales), where=self.varies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,27 +103,6 @@ class PackedMatrix:
 
     chunks: Chunks
     counts: Counts
-
-    @classmethod
-    def from_codes(cls, codes: Array, chunk_counts: Integers, n_samples: int) -> Self:
-        """Wrap the output of `repack_rows`."""
-        nonzero = chunk_counts.sum(axis=0, dtype=np.int64)
-        counts = Counts(np.column_stack([n_samples - nonzero.sum(axis=1), nonzero]))
-        n_missing = counts.table[:, 3]
-        often_missing = n_missing > _MAX_LISTED_SHARE * n_samples
-        listed = (n_missing > 0) & ~often_missing
-        lengths = np.pad(chunk_counts[:, :, 2] * listed, ((0, 0), (1, 0)))
-        starts = lengths.cumsum(dtype=np.int64).reshape(lengths.shape)
-        lanes = np.empty(starts[-1, -1], np.uint16)
-        if lanes.size:
-            words = codes.view(np.uint64)
-            parallel_map(
-                lambda c: list_missing(words, c, listed, starts[c, 0], lanes), range(len(codes))
-            )
-        scales = counts.scales
-        inverse = np.divide(1, scales, out=np.zeros_like(scales), where=counts.varies)
-        chunks = Chunks(codes, counts.means, inverse, often_missing, lanes, starts, n_samples)
-        return cls(chunks, counts)
 
     @property
     def shape(self) -> tuple[int, int]:

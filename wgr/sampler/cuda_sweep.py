@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from threading import local
 from typing import Self
 
+from wgr.genotypes.calls import Calls
 from wgr.genotypes.cohort import Cohort
 from wgr.genotypes.cuda import CudaMatrix, ResidentVector
 from wgr.runtime.arrays import Floats
@@ -24,7 +25,11 @@ class CudaBlocks(Blocks):
     def load(cls, cohort: Cohort, advance: Advance) -> Self:
         """Stream the genotypes to the GPU: the host never holds them all."""
         matrix = CudaMatrix(*cohort.shape)
-        cohort.map_batches("Copying to the GPU", lambda own, batch: matrix.place(own.chunks, batch))
+
+        def send(calls: Calls, batch: slice) -> None:
+            matrix.place(batch, calls.codes, calls.counts.means, calls.counts.inverse_scales)
+
+        cohort.map_calls("Copying to the GPU", send)
         return cls.of(matrix, advance)
 
     def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:

@@ -1,7 +1,6 @@
 """Heritability in the population, from a probit fit to a sample in which cases are over-sampled."""
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri
 
 from wgr.runtime.arrays import Floats
 
@@ -16,6 +15,8 @@ def population_h2(sample_h2: Floats, prevalence: float, case_share: float) -> Fl
 
 
 def _sample_h2(h2: float, prevalence: float, case_share: float) -> float:
+    from scipy.special import log_ndtr, ndtr, ndtri  # Too slow an import for every fit.
+
     genetic = np.linspace(-7, 7, 561)
     density = np.exp(-(genetic**2) / 2)
     risk = ndtr((np.sqrt(h2) * genetic + ndtri(prevalence)) / np.sqrt(1 - h2))

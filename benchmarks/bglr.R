@@ -15,6 +15,14 @@ for (j in seq_len(ncol(X))) {
   X[, j] <- centred / sd(centred)
 }
 
+if (startsWith(arguments[4], "cross:")) {
+  prior <- list(list(model = sub("cross:", "", arguments[4])))
+  fit <- BLRCross(y = y, XX = crossprod(X), Xy = crossprod(X, y - mean(y)), priors = prior,
+                  idPriors = rep(1, ncol(X)), nIter = iterations, burnIn = 0,
+                  saveAt = file.path(tempdir(), ""))
+  quit()
+}
+
 keep <- !is.na(arguments[6])
 stem <- file.path(if (keep) arguments[6] else tempdir(), "")
 term <- list(X = X, model = arguments[4], saveEffects = keep)

@@ -1,9 +1,10 @@
 """Time wgr beside its peers, in one run on the same cores, and print a table for the manual.
 
-    python benchmarks/speed.py FOLDER [sweeps] [mixing] [large] [plink] [start]
+    python benchmarks/speed.py FOLDER [PART ...]
 
-The simulated cohorts are kept in FOLDER. The peers are named by WGR_RSCRIPT (an R with BGLR)
-and WGR_PLINK2, and the public data by WGR_DATA. Run nothing else meanwhile.
+The parts are sweeps, mixing, large, busy, wide, surface, plink and start; the default is all.
+The simulated cohorts are kept in FOLDER. The peers are named by WGR_RSCRIPT (an R with BGLR),
+WGR_PLINK1 and WGR_PLINK2, and the public data by WGR_DATA. Run nothing else meanwhile.
 """
 
 import os
@@ -13,69 +14,22 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import numba
 import numpy as np
 import pandas as pd
+from harness import THREADS, WGR, process, real, row, simulated
+from plink import plink
 
 import wgr
-from wgr.runtime.threads import available_cores, parallel_map
+from wgr.runtime.threads import parallel_map
 from wgr.sampler.convergence import ess_and_rhat
 
-WGR = [sys.executable, "-m", "wgr"]
-THREADS = sorted({1, available_cores()})
 MODELS = {"BRR": wgr.BRR(), "BayesB": wgr.BayesB(), "BL": wgr.Lasso()}
 
 
-class Data(NamedTuple):
-    name: str
-    bfile: Path
-    pheno: Path
-    trait: str
-
-    def options(self):
-        return ["--bfile", self.bfile, "--pheno", self.pheno, "--trait", self.trait]
-
-    def load(self):
-        return wgr.read_plink(self.bfile), pd.read_csv(self.pheno, sep="\t")[self.trait]
-
-
-def real(name, trait):
-    folder = Path(os.environ["WGR_DATA"]) / "real" / name
-    return Data(name, folder / name, folder / "pheno.tsv", trait)
-
-
-def simulated(folder, n, p):
-    """With LD, 0.4% missing calls, 5% causal variants and a heritability of 0.5."""
-    own = folder / f"{n}x{p}"
-    if not own.exists():
-        process(*WGR, "simulate", "--samples", n, "--variants", p, "--out", own)
-    return Data(f"{n:,} × {p:,}", own / "cohort", own / "pheno.tsv", "trait")
-
-
-def process(*command, **environment):
-    """A whole process's seconds, peak bytes and output."""
-    started = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=os.environ | environment,
-        text=True,
-    ) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(output)
-    return time.perf_counter() - started, 1024 * usage.ru_maxrss, output
-
-
-def row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
 def bglr_sweep(data, model, iterations, threads, *folder):
+    """Seconds a sweep. "cross:" before the model's name times BLRCross."""
     script = Path(__file__).with_name("bglr.R")
     command = [os.environ["WGR_RSCRIPT"], script, *data[1:], model, iterations, *folder]
     output = process(*command, OPENBLAS_NUM_THREADS=str(threads))[2]
@@ -83,13 +37,15 @@ def bglr_sweep(data, model, iterations, threads, *folder):
 
 
 def wgr_sweep(data, model, sweeps, threads):
-    """One chain's seconds a sweep, and before the first, from two fits of different lengths."""
-    cohort, y = data.load()
+    return fit_sweep(*data.load(), sweeps, prior=MODELS[model], chains=1, threads=threads)
+
+
+def fit_sweep(cohort, y, sweeps, **options):
+    """Seconds a sweep, and before the first, from two fits of different lengths."""
 
     def seconds(iterations):
         started = time.perf_counter()
-        options = {"iterations": iterations, "chains": 1, "threads": threads}
-        wgr.fit(cohort, y, prior=MODELS[model], **options)
+        wgr.fit(cohort, y, iterations=iterations, **options)
         return time.perf_counter() - started
 
     seconds(10)
@@ -105,6 +61,9 @@ def sweeps(folder):
             own, setup = min(wgr_sweep(data, model, 6 * count, threads) for threads in THREADS)
             times = f"{1e3 * own:.2f} ms (set-up {setup:.1f} s)", f"BGLR {1e3 * peer:.1f} ms"
             row(f"A sweep, {data.name}, {model}", *times, f"{peer / own:.1f}")
+            if data is medium and model != "BL":
+                peer = bglr_sweep(data, f"cross:{model}", 4 * count, THREADS[-1])
+                row("The same", "", f"BLRCross {1e3 * peer:.1f} ms", f"{peer / own:.1f}")
 
 
 def mixing(folder, iterations=5000):
@@ -119,6 +78,8 @@ def mixing(folder, iterations=5000):
         own = fit.summary["h2"]["ess"] / seconds
         label = f"Effective samples of h² a second, mice, {model}"
         row(label, f"{own:.0f}", f"BGLR {peer:.2f}", f"{own / peer:.0f}")
+    of_pi = 1000 * ess_and_rhat(fit.posterior()["pi"])[0] / len(fit.trace)
+    row("Effective samples of log π in 1,000 sweeps, mice, BayesB", f"{of_pi:.0f}", "", "")
 
 
 @numba.njit(nogil=True)
@@ -148,25 +109,61 @@ def large(folder):
     row(f"A sweep, {data.name}, BayesB", *times, f"{min(reads) / own:.2f}")
 
 
-def plink(folder):
-    data, plink2 = simulated(folder, 80_000, 100_000), os.environ["WGR_PLINK2"]
-    weights = data.pheno.with_name("weights.tsv")
-    truth = pd.read_csv(data.pheno.with_name("effects.tsv"), sep="\t")
-    truth["effect_weight"] = np.random.default_rng(0).standard_normal(len(truth)).round(5)
-    columns = {"id": "rsID", "effect_allele": "effect_allele", "effect_weight": "effect_weight"}
-    truth[list(columns)].rename(columns=columns).to_csv(weights, sep="\t", index=False)
-    bfile, trait = ["--bfile", data.bfile], ["--pheno", data.pheno, "--pheno-name", data.trait]
-    jobs = {
-        "GWAS": (["gwas", *data.options()], [*trait, "--glm", "allow-no-covars"]),
-        "Scoring": (["predict", *bfile, "--score", weights], ["--score", weights, "header"]),
-        "QC counts": (["qc", *bfile], ["--freq", "--missing"]),
-        "Pruning": (["select", *bfile, "--prune", 0.2], ["--indep-pairwise", "250kb", 0.2]),
+def busy(folder):
+    """One chain is the worst case: its threads wait for one another at every block."""
+    data = simulated(folder, 20_000, 10_000)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            one, default = (wgr_sweep(data, "BayesB", 600, own)[0] for own in (1, None))
+        finally:
+            other.kill()
+    times = f"{1e3 * default:.1f} ms", f"`--threads 1` {1e3 * one:.1f} ms", f"{one / default:.2f}"
+    row(f"A sweep beside a busy process, {data.name}, BayesB", *times)
+
+
+def wide(folder):
+    """Shapes and terms that the kernels were not tuned to. Unless named, the size is n x p."""
+    rng, n, p = np.random.default_rng(0), 20_000, 10_000
+    base = wgr.simulate(samples=n, variants=p)
+    cohort, y = base.cohort, base.phenotypes["trait"].to_numpy()
+
+    def of(**scenario):
+        own = wgr.simulate(**{"samples": n, "variants": p} | scenario)
+        return own.cohort, own.phenotypes["trait"], {}
+
+    repeated = pd.Series(np.tile(y, 3) + rng.normal(size=3 * n), [*cohort.samples["IID"]] * 3)
+    cases = {
+        "plain": lambda: (cohort, y, {}),
+        "2,000 samples": lambda: (cohort[: n // 10], y[: n // 10], {}),
+        "1,000 variants": lambda: (cohort[:, : p // 10], y, {}),
+        "300 × 600,000": lambda: of(samples=300, variants=600_000),
+        "500,000 × 2,000": lambda: of(samples=500_000, variants=2000),
+        "25% missing": lambda: of(missing=0.25),
+        "rare variants": lambda: of(min_maf=0.0001),
+        "every other sample": lambda: (cohort[::2], y[::2], {}),
+        "probit": lambda: (cohort, y > 0.5, {}),
+        "50 sets": lambda: (cohort, y, {"sets": np.arange(p) % 50}),
+        "40 covariates": lambda: (cohort, y, {"covariates": rng.normal(size=(n, 40))}),
+        "5,000 levels": lambda: (cohort, y, {"random": pd.Series(np.arange(n) % 5000, name="g")}),
+        "three records each": lambda: (cohort, repeated, {"repeated": True}),
     }
-    for name, (own, other) in jobs.items():
-        with TemporaryDirectory() as out:
-            ours = min(process(*WGR, *own, "--out", f"{out}/{i}")[0] for i in range(2))
-            peer = process(plink2, *bfile, *other, "--threads", THREADS[-1], "--out", f"{out}/p")[0]
-        row(f"{name}, {data.name}", f"{ours:.1f} s", f"plink2 {peer:.1f} s", f"{peer / ours:.1f}")
+    for name, case in cases.items():
+        X, trait, options = case()
+        own, setup = fit_sweep(X, trait, 100, chains=2, **options)
+        row(f"A sweep of two chains, {name}", f"{1e3 * own:.1f} ms (set-up {setup:.1f} s)", "", "")
+
+
+def surface(folder):
+    """Kim et al.'s 248 fits, and the rest of `wgr run`: GWAS, heritabilities and the final fit."""
+    data = simulated(folder, 90_000, 100_000)
+    options = (
+        "--models bayesb --top 500,1000,2000,5000,10000,20000,50000,100000 --strategies top-p "
+        "--designs fixed --halvings 4 --replicates 16 --full-grid --test-size 10000 --tune-size 0"
+    )
+    with TemporaryDirectory() as out:
+        seconds, peak, log = process(*WGR, "run", *data.options(), *options.split(), "--out", out)
+    grid = re.search(r"Fitting the grid: done in (\S+)", log)[1]
+    row("Kim's surface", f"{seconds / 60:.0f} min (the grid {grid}), {peak / 1e9:.1f} GB", "", "")
 
 
 def start(folder):
@@ -179,7 +176,9 @@ def start(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sweeps, mixing, large, plink, start)}
+    parts = {
+        part.__name__: part for part in (sweeps, mixing, large, busy, wide, surface, plink, start)
+    }
     row("Work", "wgr", "Peer", "Times faster")
     row(*["---"] * 4)
     for name in sys.argv[2:] or parts:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from wgr.api.limits import limits
 from wgr.genotypes.cohort import Cohort
 from wgr.genotypes.floats import DenseMatrix
-from wgr.genotypes.matrix import Matrix
+from wgr.genotypes.packed import Digits
 from wgr.prediction.matching import identify_variants, match_variants
 from wgr.regression.fit import neg_log_10_p
 from wgr.runtime.arrays import Array, Flags, Floats
@@ -105,15 +105,14 @@ def _as_unit_vector(y: Array) -> Floats:
 
 
 def _significance(X: Cohort | Floats, y: Floats) -> Floats:
-    def correlate(matrix: Matrix, varies: Flags) -> Floats:
-        return np.where(varies, matrix.transpose_times(y)[:, 0] / np.sqrt(len(y) - 1), np.nan)
-
     if isinstance(X, Cohort):
+        digits = Digits.of(y)
         batches = X.map_batches(
-            "Testing variants", lambda own, _: correlate(own, own.counts.varies)
+            "Testing variants", lambda own, _: (own.transpose_times(digits), own.counts.varies)
         )
-        r = np.concatenate(batches)
+        products, varies = map(np.concatenate, zip(*batches, strict=True))
     else:
         dense = DenseMatrix.of(X)
-        r = correlate(dense, np.count_nonzero(dense.columns, axis=1) > 0)
+        products, varies = dense.transpose_times(y), np.count_nonzero(dense.columns, axis=1) > 0
+    r = np.where(varies, products[:, 0] / np.sqrt(len(y) - 1), np.nan)
     return neg_log_10_p(r * np.sqrt((len(y) - 2) / np.maximum(1 - r**2, 1e-15)), len(y) - 2)

@@ -11,15 +11,22 @@ from numpy.random import Generator
 from wgr.runtime.arrays import Floats
 from wgr.runtime.threads import stop_if_cancelled, thread_budget
 from wgr.sampler.markers import Markers
-from wgr.sampler.probit import draw_liabilities
+from wgr.sampler.probit import draw_liabilities, mirror_liabilities
 from wgr.sampler.problem import Problem
 from wgr.sampler.random_effects import RandomEffect
-from wgr.sampler.scales import Variances, accept, vague_scale_prior
+from wgr.sampler.scales import RIVALS, Variances, accept, mirror, vague_scale_prior
 from wgr.sampler.state import Stateful
 from wgr.settings.priors import Variance
 
 PERSON = "IID"
 """The name of the random effect that repeated records bring."""
+_RIDGE_PERIOD = 3
+_FRESH_PERIOD = 8
+"""Liabilities are drawn afresh once in so many sweeps, and mirrored in the others."""
+_VARIANTS_TO_MIRROR = 3000
+"""With fewer, mirroring the liabilities adds more to a step's time than to its worth."""
+_OVERSHOOT = 0.8
+"""Of the coefficients, as in `Given`."""
 
 
 class Start(NamedTuple):
@@ -70,9 +77,9 @@ class Chain(Stateful):
                 yield self._step(helpers)
 
     def _step(self, helpers: Executor) -> bool:
-        ordinary = not (self.markers.has_ridge and self.sweeps % 2)
+        ordinary = not (self.markers.has_ridge and self.sweeps % _RIDGE_PERIOD == 1)
         if self.problem.binary:
-            draw_liabilities(self.problem.values, self.response, self.residual, self.rng)
+            self._update_liabilities()
         self._update_markers(ordinary, helpers)
         for effect in reversed(self.random):  # The person effect was integrated out: it is first.
             effect.update(self.residual, self.noise.value, self.rng)
@@ -86,11 +93,17 @@ class Chain(Stateful):
         self.sweeps += 1
         return ordinary
 
+    def _update_liabilities(self) -> None:
+        if self.sweeps % _FRESH_PERIOD and self.problem.n_variants >= _VARIANTS_TO_MIRROR:
+            mirror_liabilities(self.problem.values, self.response, self.residual)
+        else:
+            draw_liabilities(self.problem.values, self.response, self.residual, self.rng)
+
     def _update_markers(self, ordinary: bool, helpers: Executor) -> None:
         problem, markers, variance = self.problem, self.markers, self.noise.value
         if problem.people is None and problem.weights is None:
             self._sweep(self.residual, variance, ordinary, helpers)
-            markers.update_priors(self.residual, 1 / variance, self.rng)
+            markers.update_priors(self.residual, 1 / variance, self.rng, self.sweeps)
             return
 
         # Each person's mean residual has its own variance. Splitting off the part above the
@@ -100,7 +113,8 @@ class Chain(Stateful):
         kept = least / variances
         working = kept * means + np.sqrt(least * (1 - kept)) * self.rng.standard_normal(kept.size)
         self._sweep(working, least, ordinary, helpers)
-        markers.update_priors(means - (markers.genetic - before), 1 / variances, self.rng)
+        means = means - (markers.genetic - before)
+        markers.update_priors(means, 1 / variances, self.rng, self.sweeps)
         self.residual -= self._by_record(markers.genetic - before)
 
     def _sweep(self, residual: Floats, variance: float, ordinary: bool, helpers: Executor) -> None:
@@ -130,7 +144,8 @@ class Chain(Stateful):
         for effect in self.random:
             self.coefficients[0] += effect.shift(self.rng) / basis[0, 0]
         fit = basis @ self.problem.weighted(self.residual)
-        change = fit + self.noise.value**0.5 * self.rng.standard_normal(fit.size)
+        spread = (self.noise.value * (1 - _OVERSHOOT**2)) ** 0.5
+        change = (1 + _OVERSHOOT) * fit + self.rng.normal(0, spread, fit.size)
         self.coefficient_means = self.coefficients + fit
         self.coefficients = self.coefficients + change
         self.residual -= np.dot(change, basis)
@@ -140,7 +155,8 @@ class Chain(Stateful):
         if not (self.markers.rescalable and all(own.variances.rescalable for own in self.random)):
             return
         terms: list[Markers | RandomEffect] = [self.markers, *self.random]
-        factor = self.rng.chisquare(self.residual.size + self.coefficients.size) / squares
+        df = self.residual.size + self.coefficients.size
+        factor = mirror(1.0, self.rng.chisquare(df, RIVALS) / squares)
         if accept(sum(term.log_ratio(factor) for term in terms), self.rng):
             c = factor**0.5
             for term in terms:

@@ -17,12 +17,13 @@ from wgr.sampler.scale_move import scale_move
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
 from wgr.sampler.state import Stateful
 
-_RIDGE_ACCEPTANCE = 0.4
+_RIDGE_ACCEPTANCE = 0.78
+"""High, because a rejection wastes a sweep and turns the move around."""
 _LEVEL_PRIOR = Density(SHAPE, SHAPE)
 """Without a shared level, many sets' priors would add up to a strong one on heritability."""
 _MOST_DRIFT = 50
 """How many sweeps' rounding error the genetic values may gather before they are recomputed."""
-_OVERSHOOT = 0.5
+_OVERSHOOT = 0.4
 """About halves the genetic values' Monte Carlo variance. More would slow heritability."""
 _NO_UNIFORMS = np.empty(0)
 
@@ -40,11 +41,11 @@ class SetEffects(Stateful):
         self.genetic: Floats = np.zeros(n_samples)
         self.components: Integers = np.zeros(n_variants, np.int8)
         self.moments: Floats = np.zeros((3, n_variants))
-        self.ridge_step, self.drift = 0.3, 0.0
+        self.ridge_step, self.drift = 0.1, 0.0
 
     def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
-        given = self._given(self.prior.slab(), variance, rng, False, _OVERSHOOT)
+        given = self._given(self.prior.slab(), variance, rng, _OVERSHOOT)
         drawn, after = self.blocks.sweep(given, residual, helpers)
         self._adopt(drawn, residual, after)
         self.moments = drawn.moments
@@ -54,27 +55,27 @@ class SetEffects(Stateful):
     ) -> None:
         """Propose a new pi with the genetic variance held, and sweep under the proposal.
 
-        The direction is random because the reverse of a forward sweep is a backward one.
-        A positive `gain` tunes the step, which is valid only during burn-in.
+        The step keeps its sign until one is rejected (Gustafson's guided walk), so pi travels
+        rather than diffuses. A positive `gain` tunes it, which is valid only during burn-in.
         """
         prior = self.prior
         assert isinstance(prior, Mixture)
-        factor, old = math.exp(self.ridge_step * rng.standard_normal()), prior.slab()
+        factor, old = math.exp(self.ridge_step), prior.slab()
         accepted = False
         if old.pi * factor < 1:
             new = old._replace(variances=old.variances / factor, pi=old.pi * factor)
-            given = self._given(new, variance, rng, rng.random() < 0.5, 0.0)
+            given = self._given(new, variance, rng, 0.0)
             drawn, after = self.blocks.sweep(given, residual, helpers)
             seen = (drawn.products, self.blocks.squares, variance)
             log_ratio = log_evidence(new, *seen) - log_evidence(old, *seen)
             if accepted := accept(log_ratio + prior.ridge_log_ratio(factor), rng):
                 prior.slide(factor)
                 self._adopt(drawn, residual, after)
-        self.ridge_step *= math.exp(gain * (accepted - _RIDGE_ACCEPTANCE))
+        self.ridge_step *= math.exp(gain * (accepted - _RIDGE_ACCEPTANCE)) * (1 if accepted else -1)
 
-    def _given(
-        self, slab: Slab, variance: float, rng: Generator, backwards: bool, overshoot: float
-    ) -> Given:
+    def _given(self, slab: Slab, variance: float, rng: Generator, overshoot: float) -> Given:
+        # The ridge move needs this: the reverse of a forward sweep is a backward one.
+        backwards = slab.pi < 1 and rng.random() < 0.5
         chooses = slab.pi < 1 or slab.multipliers.size > 1
         uniforms = rng.random(self.effects.size) if chooses else _NO_UNIFORMS
         normals = rng.standard_normal(self.effects.size)
@@ -140,15 +141,22 @@ class Markers(Stateful):
             out[..., own.variants] = part
         return out
 
-    def update_priors(self, residual: Floats, precision: float | Floats, rng: Generator) -> None:
-        """Redraw the hyperparameters and make the scale moves, updating `residual`."""
+    def update_priors(
+        self, residual: Floats, precision: float | Floats, rng: Generator, sweeps: int
+    ) -> None:
+        """Redraw the hyperparameters and make the scale moves, updating `residual`.
+
+        The sets' own moves take turns with their joint one, which would mirror them back.
+        """
+        jointly = self.has_level and sweeps % 2 == 1
         for own in self.sets:
             own.prior.update(own.effects, own.components, self.noise.value, self.level, rng)
-            if self.rescalable:
+            if self.rescalable and not jointly:
                 scale_move(own, own.genetic, residual, precision, rng)
         if self.has_level:
             evidence = [own.prior.level_evidence() for own in self.sets]
             self.level = reduce(Density.times, evidence, _LEVEL_PRIOR).draw(self.level, rng)
+        if jointly:
             scale_move(self, self.genetic, residual, precision, rng)
 
     def residual_evidence(self) -> Density:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import ndtr, ndtri
 
 from wgr.runtime.arrays import Floats
 from wgr.runtime.jit import kernel
@@ -25,3 +26,11 @@ def draw_liabilities(status: Floats, liabilities: Floats, residual: Floats, rng:
                 deviate = bound + rng.standard_exponential() / rate
         residual[i] = sign * deviate
         liabilities[i] = mean + residual[i]
+
+
+def mirror_liabilities(status: Floats, liabilities: Floats, residual: Floats) -> None:
+    """Move each liability, in place, to the opposite quantile of its truncated normal."""
+    outward, mean = 1 - 2 * status, liabilities - residual
+    mirrored = outward * ndtri(ndtr(-outward * mean) - ndtr(outward * residual))
+    np.copyto(residual, mirrored, where=np.isfinite(mirrored))  # The far tails underflow.
+    np.add(mean, residual, out=liabilities)

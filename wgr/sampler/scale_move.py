@@ -9,7 +9,7 @@ from typing import Protocol
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats
-from wgr.sampler.scales import accept
+from wgr.sampler.scales import RIVALS, accept, mirror
 
 
 class Rescalable(Protocol):
@@ -27,7 +27,8 @@ def scale_move(
     weighted = values * precision
     information = float(weighted @ values)
     if information > 0:
-        c = 1 + float(weighted @ residual) / information + rng.standard_normal() / information**0.5
+        mean = 1 + float(weighted @ residual) / information
+        c = mirror(1.0, rng.normal(mean, information**-0.5, RIVALS))
         if accept(term.log_ratio(c * c) - math.log(abs(c)), rng):
             residual -= (c - 1) * values
             term.rescale(c)

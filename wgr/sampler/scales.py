@@ -13,6 +13,10 @@ from wgr.settings.priors import BayesA, BayesB, Gamma, Variance
 
 SHAPE = 1.1
 """The shape of every default gamma prior: almost flat near zero, with a mode above it."""
+RIVALS = 64
+"""How many draws `mirror` ranks a value among."""
+_RENEWAL = 4
+"""One in so many excluded effects gets a new variance at each sweep: enough, and much cheaper."""
 
 
 class Density(NamedTuple):
@@ -34,11 +38,11 @@ class Density(NamedTuple):
         return self.shape * math.log(factor) - growth - decay
 
     def draw(self, current: float, rng: Generator) -> float:
-        """An independent draw where that is cheap, and otherwise a slice-sampling step."""
+        """The next value: a gamma draw, a mirrored inverse gamma, or a slice-sampling step."""
         if not self.inverse_rate:
             return rng.standard_gamma(self.shape) / self.rate
         if not self.rate:
-            return self.inverse_rate / rng.standard_gamma(-self.shape)
+            return mirror(current, self.inverse_rate / rng.standard_gamma(-self.shape, RIVALS))
         level, low = -rng.standard_exponential(), -rng.random()
         high = low + 1
         while self.log_ratio(current, math.exp(low)) > level:
@@ -51,6 +55,16 @@ class Density(NamedTuple):
 
 
 NO_EVIDENCE = Density()
+
+
+def mirror(current: float, rivals: Floats) -> float:
+    """Neal's ordered over-relaxation: the value whose rank is the opposite of `current`'s.
+
+    It is reversible for the distribution that the `rivals` were drawn from, and moves twice as
+    far as one draw would. Two in a row, with nothing redrawn between them, undo each other.
+    """
+    ordered: list[float] = sorted([current, *rivals.tolist()])
+    return ordered[-1 - ordered.index(current)]
 
 
 def accept(log_ratio: float, rng: Generator) -> bool:
@@ -119,12 +133,15 @@ class Variances(Stateful):
             self._update_scale(1, 1 / self.value, rng, tie)
 
     def update_each(self, effects: Floats, included: Flags, rng: Generator, tie: float) -> None:
-        """Redraw every variance. The scale's draw integrates out those of excluded effects."""
-        own = np.flatnonzero(included)
-        informed = (self.scale + effects[own] ** 2) / rng.chisquare(self.df + 1, own.size)
-        self._update_scale(own.size, float((1 / informed).sum()), rng, tie)
-        if own.size < effects.size:
-            self.values = self.scale / 2 / rng.standard_gamma(self.df / 2, effects.size)
+        """Redraw the variances. Those of excluded effects follow the scale, and do not hold it."""
+        own = slice(None) if included.all() else np.flatnonzero(included)
+        squares, before = effects[own] ** 2, self.scale
+        informed = (self.scale + squares) / rng.chisquare(self.df + 1, squares.size)
+        self._update_scale(squares.size, float((1 / informed).sum()), rng, tie)
+        if squares.size < effects.size:
+            self.values *= self.scale / before
+            renewed = self.values[rng.integers(_RENEWAL) :: _RENEWAL]
+            renewed[:] = self.scale / rng.chisquare(self.df, renewed.size)
         self.values[own] = informed
 
     def _update_scale(self, count: int, inverses: float, rng: Generator, tie: float) -> None:

@@ -4,12 +4,24 @@ import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats, Integers
+from wgr.runtime.jit import kernel
 from wgr.sampler.draw import Slab
 from wgr.sampler.priors.base import MarkerPrior, Setting
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density
 from wgr.settings.priors import Gamma, Lasso
 
 _ONE = np.ones(1)
+
+
+@kernel
+def draw_variances(effects: Floats, mean: float, normals: Floats, uniforms: Floats) -> Floats:
+    """Reciprocal inverse Gaussian draws, in a form that survives effects near zero."""
+    variances, unit = np.empty(effects.size), np.sqrt(mean / 2)
+    for j in range(effects.size):
+        centre, spread = abs(effects[j]) * unit, normals[j] ** 2 * (mean / 4)
+        root = centre + spread + np.sqrt(spread * (spread + 2 * centre))
+        variances[j] = root if uniforms[j] * (root + centre) < root else centre * centre / root
+    return variances
 
 
 class DoubleExponential(MarkerPrior):
@@ -43,12 +55,8 @@ class DoubleExponential(MarkerPrior):
     ) -> None:
         if isinstance(self.lambda2, float):
             self.mean = 2 * residual_variance / self.lambda2
-        # A reciprocal inverse Gaussian draw, in a form that survives effects near zero.
-        centre = np.abs(effects) * np.sqrt(self.mean / 2)
-        spread = rng.standard_normal(effects.size) ** 2 * (self.mean / 4)
-        root = centre + spread + np.sqrt(spread * (spread + 2 * centre))
-        larger = rng.random(effects.size) * (root + centre) < root
-        self.variances = np.where(larger, root, centre * centre / root)
+        normals, uniforms = rng.standard_normal(effects.size), rng.random(effects.size)
+        self.variances = draw_variances(effects, self.mean, normals, uniforms)
         if self.rescalable:
             evidence = Density(-effects.size, 0, float(self.variances.sum()))
             self.mean = self._prior(residual_variance, level).times(evidence).draw(self.mean, rng)

@@ -14,6 +14,7 @@ from wgr.sampler.markers import Markers
 from wgr.sampler.probit import draw_liabilities, mirror_liabilities
 from wgr.sampler.problem import Problem
 from wgr.sampler.random_effects import RandomEffect
+from wgr.sampler.scale_move import subtract
 from wgr.sampler.scales import RIVALS, Variances, accept, mirror, vague_scale_prior
 from wgr.sampler.state import Stateful
 from wgr.settings.priors import Variance
@@ -71,6 +72,8 @@ class Chain(Stateful):
 
     def steps(self, count: int) -> Iterator[bool]:
         """Redraw everything `count` times. Yields whether each sweep gave moments."""
+        for own in self.markers.sets:
+            own.spent = None  # A checkpoint does not keep the unused normals.
         with ThreadPoolExecutor(thread_budget()) as helpers:
             for _ in range(count):
                 stop_if_cancelled()
@@ -109,7 +112,7 @@ class Chain(Stateful):
         # Each person's mean residual has its own variance. Splitting off the part above the
         # smallest as a latent value leaves the sweep an unweighted regression.
         means, variances = self._by_person()
-        least, before = float(variances.min()), markers.genetic
+        least, before = float(variances.min()), markers.genetic.copy()
         kept = least / variances
         working = kept * means + np.sqrt(least * (1 - kept)) * self.rng.standard_normal(kept.size)
         self._sweep(working, least, ordinary, helpers)
@@ -148,7 +151,10 @@ class Chain(Stateful):
         change = (1 + _OVERSHOOT) * fit + self.rng.normal(0, spread, fit.size)
         self.coefficient_means = self.coefficients + fit
         self.coefficients = self.coefficients + change
-        self.residual -= np.dot(change, basis)
+        if len(basis) == 1:  # BLAS is slow with a single row.
+            subtract(self.residual, change[0], basis[0])
+        else:
+            self.residual -= change @ basis
 
     def _expand(self, squares: float) -> None:
         """Rescale the liabilities and every term together: what a free residual variance allows."""

@@ -1,6 +1,7 @@
 """The marker effects of one chain: each set's sweep and ridge move, and the level they share."""
 
 import math
+import operator
 import weakref
 from concurrent.futures import Executor
 from functools import reduce
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats, Integers
+from wgr.runtime.jit import kernel
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, Slab, log_evidence
 from wgr.sampler.priors import MarkerPrior, Mixture, Setting, start_prior
@@ -42,11 +44,13 @@ class SetEffects(Stateful):
         self.components: Integers = np.zeros(n_variants, np.int8)
         self.moments: Floats = np.zeros((3, n_variants))
         self.ridge_step, self.drift = 0.1, 0.0
+        self.normals = np.empty(n_variants)
+        self.spent: Integers | None = None
+        """Which `normals` a sweep has looked at: those of included effects. None means all."""
 
     def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
-        given = self._given(self.prior.slab(), variance, rng, _OVERSHOOT)
-        drawn, after = self.blocks.sweep(given, residual, helpers)
+        drawn, after = self._draw(self.prior.slab(), residual, variance, rng, helpers, _OVERSHOOT)
         self._adopt(drawn, residual, after)
         self.moments = drawn.moments
 
@@ -64,8 +68,7 @@ class SetEffects(Stateful):
         accepted = False
         if old.pi * factor < 1:
             new = old._replace(variances=old.variances / factor, pi=old.pi * factor)
-            given = self._given(new, variance, rng, 0.0)
-            drawn, after = self.blocks.sweep(given, residual, helpers)
+            drawn, after = self._draw(new, residual, variance, rng, helpers, 0.0)
             seen = (drawn.products, self.blocks.squares, variance)
             log_ratio = log_evidence(new, *seen) - log_evidence(old, *seen)
             if accepted := accept(log_ratio + prior.ridge_log_ratio(factor), rng):
@@ -73,32 +76,55 @@ class SetEffects(Stateful):
                 self._adopt(drawn, residual, after)
         self.ridge_step *= math.exp(gain * (accepted - _RIDGE_ACCEPTANCE)) * (1 if accepted else -1)
 
-    def _given(self, slab: Slab, variance: float, rng: Generator, overshoot: float) -> Given:
+    def _draw(
+        self,
+        slab: Slab,
+        residual: Floats,
+        variance: float,
+        rng: Generator,
+        helpers: Executor,
+        overshoot: float,
+    ) -> tuple[Drawn, Floats]:
         # The ridge move needs this: the reverse of a forward sweep is a backward one.
         backwards = slab.pi < 1 and rng.random() < 0.5
         chooses = slab.pi < 1 or slab.multipliers.size > 1
         uniforms = rng.random(self.effects.size) if chooses else _NO_UNIFORMS
-        normals = rng.standard_normal(self.effects.size)
-        return Given(slab, self.effects, variance, normals, uniforms, backwards, overshoot)
+        if self.spent is None:
+            rng.standard_normal(out=self.normals)
+        else:
+            self.normals[self.spent] = rng.standard_normal(self.spent.size)
+        given = Given(slab, self.effects, variance, self.normals, uniforms, backwards, overshoot)
+        drawn, after = self.blocks.sweep(given, residual, helpers)
+        self.spent = np.flatnonzero(drawn.components > 0) if slab.pi < 1 else None
+        return drawn, after
 
     def _adopt(self, drawn: Drawn, residual: Floats, after: Floats) -> None:
         self.effects, self.components = drawn.effects, drawn.components
-        residual += self.genetic
         self.drift += 1
         # An empty model must be exactly zero, or the scale move would regress on rounding error.
-        if self.drift > _MOST_DRIFT or not self.components.any():
-            self.genetic, self.drift = self.blocks.matrix.times(self.effects), 0.0
+        if (empty := not self.components.any()) or self.drift > _MOST_DRIFT:
+            residual += self.genetic
+            self.genetic[:], self.drift = 0 if empty else self.blocks.matrix.times(self.effects), 0
+            residual -= self.genetic
         else:
-            self.genetic = residual - after
-        residual -= self.genetic
+            _transfer(residual, after, self.genetic)
 
     def log_ratio(self, factor: float) -> float:
         return self.prior.log_ratio(factor, self.markers.noise.value, self.markers.level)
 
     def rescale(self, c: float) -> None:
-        self.effects, self.genetic = self.effects * c, self.genetic * c
+        self.effects *= c
+        self.genetic *= c
         self.prior.rescale(c * c)
         self.drift *= abs(c)
+
+
+@kernel
+def _transfer(residual: Floats, after: Floats, genetic: Floats) -> None:
+    """Make `residual` equal to `after`, and give `genetic` what it loses."""
+    for i in range(residual.size):
+        genetic[i] += residual[i] - after[i]
+        residual[i] = after[i]
 
 
 class Markers(Stateful):
@@ -129,17 +155,16 @@ class Markers(Stateful):
 
     @property
     def genetic(self) -> Floats:
-        return reduce(np.add, [own.genetic for own in self.sets])
+        """With one set this is its own array, which changes in place."""
+        first, *others = (own.genetic for own in self.sets)
+        return reduce(operator.iadd, others, first.copy()) if others else first
 
     def gather(self, attribute: str) -> Floats:
         """The sets' `effects` or `moments`, in the order of the fit's variants."""
         parts = [getattr(own, attribute) for own in self.sets]
         if len(parts) == 1:
             return parts[0]
-        out = np.empty((*parts[0].shape[:-1], self.problem.n_variants))
-        for own, part in zip(self.problem.sets, parts, strict=True):
-            out[..., own.variants] = part
-        return out
+        return np.concatenate(parts, axis=-1).take(self.problem.places, axis=-1)
 
     def update_priors(
         self, residual: Floats, precision: float | Floats, rng: Generator, sweeps: int

@@ -44,6 +44,11 @@ class Problem:
         return sum(own.variants.size for own in self.sets)
 
     @cached_property
+    def places(self) -> Integers:
+        """Where each variant of the fit lies when the sets are put end to end."""
+        return np.argsort(np.concatenate([own.variants for own in self.sets]))
+
+    @cached_property
     def n_people(self) -> int:
         return self.sets[0].blocks.matrix.shape[0]
 

@@ -6,9 +6,11 @@ Single-site updates change a term's overall size very slowly; this changes it at
 import math
 from typing import Protocol
 
+import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats
+from wgr.runtime.jit import kernel
 from wgr.sampler.scales import RIVALS, accept, mirror
 
 
@@ -24,11 +26,18 @@ def scale_move(
     term: Rescalable, values: Floats, residual: Floats, precision: float | Floats, rng: Generator
 ) -> None:
     """Propose c by regressing the term's partial residual on its `values`; updates `residual`."""
-    weighted = values * precision
-    information = float(weighted @ values)
-    if information > 0:
-        mean = 1 + float(weighted @ residual) / information
-        c = mirror(1.0, rng.normal(mean, information**-0.5, RIVALS))
+    weighted, unit = (values * precision, 1.0) if np.ndim(precision) else (values, float(precision))
+    squares = float(weighted @ values)
+    if squares > 0:
+        mean = 1 + float(weighted @ residual) / squares
+        c = mirror(1.0, rng.normal(mean, (unit * squares) ** -0.5, RIVALS))
         if accept(term.log_ratio(c * c) - math.log(abs(c)), rng):
-            residual -= (c - 1) * values
+            subtract(residual, c - 1, values)
             term.rescale(c)
+
+
+@kernel
+def subtract(residual: Floats, times: float, values: Floats) -> None:
+    """`residual -= times * values`, in one pass."""
+    for i in range(residual.size):
+        residual[i] -= times * values[i]

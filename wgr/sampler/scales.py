@@ -15,7 +15,7 @@ SHAPE = 1.1
 """The shape of every default gamma prior: almost flat near zero, with a mode above it."""
 RIVALS = 64
 """How many draws `mirror` ranks a value among."""
-_RENEWAL = 4
+_RENEWAL = 8
 """One in so many excluded effects gets a new variance at each sweep: enough, and much cheaper."""
 
 
@@ -101,7 +101,7 @@ class Variances(Stateful):
         shared, given = isinstance(settings, Variance), settings.scale
         held = settings.variance if isinstance(settings, Variance) else None
         chosen = Density(given.shape, given.rate) if isinstance(given, Gamma) else given or default
-        values = np.full(1 if shared else size, held or value)
+        values = np.full(1 if shared else size, float(held or value))
         if isinstance(chosen, Density):
             prior, scale = None if held else chosen, value * settings.df
         else:
@@ -156,7 +156,7 @@ class Variances(Stateful):
         return self.scale_prior.log_ratio(self.scale * (tie if self.tied else 1), factor)
 
     def rescale(self, factor: float) -> None:
-        self.values = self.values * factor
+        self.values *= factor
         if self.scale_prior is not None:
             self.scale *= factor
 

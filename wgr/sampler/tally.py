@@ -33,7 +33,8 @@ class Batch(Stateful):
         if chain.random:
             self.random += np.concatenate([own.effects for own in chain.random])
         if (windows := chain.problem.windows) is not None:
-            self.windows[windows[chain.markers.gather("effects") != 0]] += 1  # Once if repeated.
+            included = np.flatnonzero(chain.markers.gather("effects") != 0)
+            self.windows[windows[included]] += 1  # Once if repeated.
 
     def absorb(self, other: "Batch") -> None:
         for name in self._SUMS:

@@ -71,7 +71,7 @@ class DoubleExponential(MarkerPrior):
 
     def rescale(self, factor: float) -> None:
         self.mean *= factor
-        self.variances = self.variances * factor
+        self.variances *= factor
 
     def level_evidence(self) -> Density:
         return NO_EVIDENCE if self.lambda2 else Density(-SHAPE, 0, self.rate * self.mean)

@@ -76,8 +76,11 @@ class Mixture(MarkerPrior):
         if not self.variances.shared:
             self.variances.update_each(effects, components > 0, rng, self.pi / level)
         else:
-            own = components - 1 if self.multipliers.size > 1 else 0
-            squares = float(effects @ (effects / self.multipliers[own]))
+            if self.multipliers.size > 1:
+                own = np.flatnonzero(components > 0)
+                squares = float(effects[own] ** 2 @ (1 / self.multipliers)[components[own] - 1])
+            else:
+                squares = float(effects @ effects / self.multipliers[0])
             self.variances.update_shared(count, squares, rng, self.pi / level)
         if self.concentration:
             counts = np.bincount(components, minlength=self.multipliers.size + 1)[1:]

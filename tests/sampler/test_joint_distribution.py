@@ -169,6 +169,13 @@ def test_weights_repeats_and_random_effects_sample_their_joint_distribution(resp
     assert z < LIMIT, worst
 
 
+@pytest.mark.parametrize(("model", "response"), [("brr", "probit"), ("bayesb", "repeated probit")])
+def test_mirrored_liabilities_sample_their_joint_distribution(model, response, monkeypatch):
+    monkeypatch.setattr("wgr.sampler.chain._VARIANTS_TO_MIRROR", 0)
+    z, worst = largest_z(Priors(markers=PRIORS[model]()), response)
+    assert z < LIMIT, worst
+
+
 @pytest.mark.parametrize(
     "prior",
     [

@@ -19,14 +19,15 @@ from wgr.sampler.scale_move import scale_move
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
 from wgr.sampler.state import Stateful
 
-_RIDGE_ACCEPTANCE = 0.78
-"""High, because a rejection wastes a sweep and turns the move around."""
+_RIDGE_ACCEPTANCE = 0.6
 _LEVEL_PRIOR = Density(SHAPE, SHAPE)
 """Without a shared level, many sets' priors would add up to a strong one on heritability."""
 _MOST_DRIFT = 50
 """How many sweeps' rounding error the genetic values may gather before they are recomputed."""
 _OVERSHOOT = 0.4
 """About halves the genetic values' Monte Carlo variance. More would slow heritability."""
+_SPIKE_OVERSHOOT = 0.65
+"""An effect that leaves and comes back is drawn afresh, so those that stay can lean further."""
 _NO_UNIFORMS = np.empty(0)
 
 
@@ -50,7 +51,9 @@ class SetEffects(Stateful):
 
     def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
-        drawn, after = self._draw(self.prior.slab(), residual, variance, rng, helpers, _OVERSHOOT)
+        slab = self.prior.slab()
+        overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
+        drawn, after = self._draw(slab, residual, variance, rng, helpers, overshoot)
         self._adopt(drawn, residual, after)
         self.moments = drawn.moments
 

@@ -25,7 +25,7 @@ class Rescalable(Protocol):
 def scale_move(
     term: Rescalable, values: Floats, residual: Floats, precision: float | Floats, rng: Generator
 ) -> None:
-    """Propose c by regressing the term's partial residual on its `values`; updates `residual`."""
+    """Mirror c in the regression of the partial residual on `values`; updates `residual`."""
     weighted, unit = (values * precision, 1.0) if np.ndim(precision) else (values, float(precision))
     squares = float(weighted @ values)
     if squares > 0:

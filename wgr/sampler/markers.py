@@ -12,7 +12,8 @@ from numpy.random import Generator
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
 from wgr.sampler.blocks import Blocks
-from wgr.sampler.draw import Drawn, Given, Slab, log_evidence
+from wgr.sampler.draw import Drawn, Given
+from wgr.sampler.evidence import Slab, conditional_moments, log_evidence
 from wgr.sampler.priors import MarkerPrior, Mixture, Setting, start_prior
 from wgr.sampler.problem import Problem
 from wgr.sampler.scale_move import scale_move
@@ -55,7 +56,8 @@ class SetEffects(Stateful):
         overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
         drawn, after = self._draw(slab, residual, variance, rng, helpers, overshoot)
         self._adopt(drawn, residual, after)
-        self.moments = drawn.moments
+        seen = drawn.products, self.blocks.squares, variance
+        self.moments = conditional_moments(slab, *seen)
 
     def ridge_move(
         self, residual: Floats, variance: float, rng: Generator, helpers: Executor, gain: float

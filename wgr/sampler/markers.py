@@ -1,6 +1,7 @@
 """The marker effects of one chain: each set's sweep and ridge move, and the level they share."""
 
 import math
+import operator
 import weakref
 from concurrent.futures import Executor
 from functools import reduce
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats, Integers
+from wgr.runtime.jit import kernel
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given
 from wgr.sampler.evidence import Slab, conditional_moments, log_evidence
@@ -18,13 +20,15 @@ from wgr.sampler.scale_move import scale_move
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
 from wgr.sampler.state import Stateful
 
-_RIDGE_ACCEPTANCE = 0.4
+_RIDGE_ACCEPTANCE = 0.6
 _LEVEL_PRIOR = Density(SHAPE, SHAPE)
 """Without a shared level, many sets' priors would add up to a strong one on heritability."""
 _MOST_DRIFT = 50
 """How many sweeps' rounding error the genetic values may gather before they are recomputed."""
-_OVERSHOOT = 0.5
+_OVERSHOOT = 0.4
 """About halves the genetic values' Monte Carlo variance. More would slow heritability."""
+_SPIKE_OVERSHOOT = 0.65
+"""An effect that leaves and comes back is drawn afresh, so those that stay can lean further."""
 _NO_UNIFORMS = np.empty(0)
 
 
@@ -41,65 +45,91 @@ class SetEffects(Stateful):
         self.genetic: Floats = np.zeros(n_samples)
         self.components: Integers = np.zeros(n_variants, np.int8)
         self.moments: Floats = np.zeros((3, n_variants))
-        self.ridge_step, self.drift = 0.3, 0.0
+        self.ridge_step, self.drift = 0.1, 0.0
+        self.normals = np.empty(n_variants)
+        self.spent: Integers | None = None
+        """Which `normals` a sweep has looked at: those of included effects. None means all."""
 
     def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
-        given = self._given(self.prior.slab(), variance, rng, False, _OVERSHOOT)
-        drawn, after = self.blocks.sweep(given, residual, helpers)
+        slab = self.prior.slab()
+        overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
+        drawn, after = self._draw(slab, residual, variance, rng, helpers, overshoot)
         self._adopt(drawn, residual, after)
         seen = drawn.products, self.blocks.squares, variance
-        self.moments = conditional_moments(given.slab, *seen)
+        self.moments = conditional_moments(slab, *seen)
 
     def ridge_move(
         self, residual: Floats, variance: float, rng: Generator, helpers: Executor, gain: float
     ) -> None:
         """Propose a new pi with the genetic variance held, and sweep under the proposal.
 
-        The direction is random because the reverse of a forward sweep is a backward one.
-        A positive `gain` tunes the step, which is valid only during burn-in.
+        The step keeps its sign until one is rejected (Gustafson's guided walk), so pi travels
+        rather than diffuses. A positive `gain` tunes it, which is valid only during burn-in.
         """
         prior = self.prior
         assert isinstance(prior, Mixture)
-        factor, old = math.exp(self.ridge_step * rng.standard_normal()), prior.slab()
+        factor, old = math.exp(self.ridge_step), prior.slab()
         accepted = False
         if old.pi * factor < 1:
             new = old._replace(variances=old.variances / factor, pi=old.pi * factor)
-            given = self._given(new, variance, rng, rng.random() < 0.5, 0.0)
-            drawn, after = self.blocks.sweep(given, residual, helpers)
+            drawn, after = self._draw(new, residual, variance, rng, helpers, 0.0)
             seen = (drawn.products, self.blocks.squares, variance)
             log_ratio = log_evidence(new, *seen) - log_evidence(old, *seen)
             if accepted := accept(log_ratio + prior.ridge_log_ratio(factor), rng):
                 prior.slide(factor)
                 self._adopt(drawn, residual, after)
-        self.ridge_step *= math.exp(gain * (accepted - _RIDGE_ACCEPTANCE))
+        self.ridge_step *= math.exp(gain * (accepted - _RIDGE_ACCEPTANCE)) * (1 if accepted else -1)
 
-    def _given(
-        self, slab: Slab, variance: float, rng: Generator, backwards: bool, overshoot: float
-    ) -> Given:
+    def _draw(
+        self,
+        slab: Slab,
+        residual: Floats,
+        variance: float,
+        rng: Generator,
+        helpers: Executor,
+        overshoot: float,
+    ) -> tuple[Drawn, Floats]:
+        # The ridge move needs this: the reverse of a forward sweep is a backward one.
+        backwards = slab.pi < 1 and rng.random() < 0.5
         chooses = slab.pi < 1 or slab.multipliers.size > 1
         uniforms = rng.random(self.effects.size) if chooses else _NO_UNIFORMS
-        normals = rng.standard_normal(self.effects.size)
-        return Given(slab, self.effects, variance, normals, uniforms, backwards, overshoot)
+        if self.spent is None:
+            rng.standard_normal(out=self.normals)
+        else:
+            self.normals[self.spent] = rng.standard_normal(self.spent.size)
+        given = Given(slab, self.effects, variance, self.normals, uniforms, backwards, overshoot)
+        drawn, after = self.blocks.sweep(given, residual, helpers)
+        self.spent = np.flatnonzero(drawn.components > 0) if slab.pi < 1 else None
+        return drawn, after
 
     def _adopt(self, drawn: Drawn, residual: Floats, after: Floats) -> None:
         self.effects, self.components = drawn.effects, drawn.components
-        residual += self.genetic
         self.drift += 1
         # An empty model must be exactly zero, or the scale move would regress on rounding error.
-        if self.drift > _MOST_DRIFT or not self.components.any():
-            self.genetic, self.drift = self.blocks.matrix.times(self.effects), 0.0
+        if (empty := not self.components.any()) or self.drift > _MOST_DRIFT:
+            residual += self.genetic
+            self.genetic[:], self.drift = 0 if empty else self.blocks.matrix.times(self.effects), 0
+            residual -= self.genetic
         else:
-            self.genetic = residual - after
-        residual -= self.genetic
+            _transfer(residual, after, self.genetic)
 
     def log_ratio(self, factor: float) -> float:
         return self.prior.log_ratio(factor, self.markers.noise.value, self.markers.level)
 
     def rescale(self, c: float) -> None:
-        self.effects, self.genetic = self.effects * c, self.genetic * c
+        self.effects *= c
+        self.genetic *= c
         self.prior.rescale(c * c)
         self.drift *= abs(c)
+
+
+@kernel
+def _transfer(residual: Floats, after: Floats, genetic: Floats) -> None:
+    """Make `residual` equal to `after`, and give `genetic` what it loses."""
+    for i in range(residual.size):
+        genetic[i] += residual[i] - after[i]
+        residual[i] = after[i]
 
 
 class Markers(Stateful):
@@ -130,27 +160,33 @@ class Markers(Stateful):
 
     @property
     def genetic(self) -> Floats:
-        return reduce(np.add, [own.genetic for own in self.sets])
+        """With one set this is its own array, which changes in place."""
+        first, *others = (own.genetic for own in self.sets)
+        return reduce(operator.iadd, others, first.copy()) if others else first
 
     def gather(self, attribute: str) -> Floats:
         """The sets' `effects` or `moments`, in the order of the fit's variants."""
         parts = [getattr(own, attribute) for own in self.sets]
         if len(parts) == 1:
             return parts[0]
-        out = np.empty((*parts[0].shape[:-1], self.problem.n_variants))
-        for own, part in zip(self.problem.sets, parts, strict=True):
-            out[..., own.variants] = part
-        return out
+        return np.concatenate(parts, axis=-1).take(self.problem.places, axis=-1)
 
-    def update_priors(self, residual: Floats, precision: float | Floats, rng: Generator) -> None:
-        """Redraw the hyperparameters and make the scale moves, updating `residual`."""
+    def update_priors(
+        self, residual: Floats, precision: float | Floats, rng: Generator, sweeps: int
+    ) -> None:
+        """Redraw the hyperparameters and make the scale moves, updating `residual`.
+
+        The sets' own moves take turns with their joint one, which would mirror them back.
+        """
+        jointly = self.has_level and sweeps % 2 == 1
         for own in self.sets:
             own.prior.update(own.effects, own.components, self.noise.value, self.level, rng)
-            if self.rescalable:
+            if self.rescalable and not jointly:
                 scale_move(own, own.genetic, residual, precision, rng)
         if self.has_level:
             evidence = [own.prior.level_evidence() for own in self.sets]
             self.level = reduce(Density.times, evidence, _LEVEL_PRIOR).draw(self.level, rng)
+        if jointly:
             scale_move(self, self.genetic, residual, precision, rng)
 
     def residual_evidence(self) -> Density:

@@ -90,7 +90,9 @@ def fit_eight(copies, y):
     return fit, pi.mean(), array_stats.mcse(pi)
 
 
-def test_ridge_move_matches_exact_enumeration(eight_variants):
+@pytest.mark.parametrize("most_pi_to_collapse", [0, 1])
+def test_ridge_move_matches_exact_enumeration(eight_variants, most_pi_to_collapse, monkeypatch):
+    monkeypatch.setattr(markers, "_MOST_PI_TO_COLLAPSE", most_pi_to_collapse)
     copies, y, pips, exact_pi = eight_variants
     fit, pi, error = fit_eight(copies, y)
     assert abs(pi - exact_pi) < 4 * error

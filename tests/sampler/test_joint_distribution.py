@@ -190,6 +190,14 @@ def test_given_hyperpriors_sample_their_joint_distribution(prior):
     assert z < LIMIT, worst
 
 
+@pytest.mark.parametrize(("model", "window"), [("bayesb", 4), ("bayesc", 128)])
+def test_collapsed_sweeps_sample_their_joint_distribution(model, window, monkeypatch):
+    monkeypatch.setattr(markers, "_MOST_PI_TO_COLLAPSE", 1)
+    monkeypatch.setattr(markers, "_WINDOW", window)
+    z, worst = largest_z(Priors(markers=PRIORS[model](share=0.99)))
+    assert z < LIMIT, worst
+
+
 def unweighted(chain):
     return chain.residual, np.full(N, chain.noise.value)
 

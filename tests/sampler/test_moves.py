@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import gamma, kstest, recipinvgauss, truncnorm
 
-from wgr.sampler.collapse import allocate_collapsed, collapse, restore
+from wgr.sampler.collapse import collapse, restore
 from wgr.sampler.priors.lasso import draw_variances
 from wgr.sampler.probit import mirror_liabilities
 from wgr.sampler.scales import RIVALS, mirror
@@ -51,15 +51,16 @@ def test_collapsing_integrates_the_later_included_effects_out(backwards):
     gram, X = (whole.T @ whole).astype(np.float32), whole[:, first : first + width]
     effects, variances = rng.standard_normal(width), rng.exponential(0.3, width)
     effects[[0, 4, 5, 9]], variances[7] = 0, 1e6
-    residual, out = rng.standard_normal(40), allocate_collapsed(16)
+    residual, gaps, net_squares = rng.standard_normal(40), np.zeros(width), (X**2).sum(axis=0)
     products = (X.T @ residual).astype(np.float32)
-    count = collapse(gram, first, products, effects, variances, noise, backwards, out)
+    prior = effects, variances, noise
+    factors = collapse(gram, first, products, net_squares, gaps, *prior, backwards)
 
     integrated = (effects != 0) & (variances < 1e6)
-    np.testing.assert_array_equal(np.isfinite(out.gaps[:width]), integrated)
+    np.testing.assert_array_equal(gaps != 0, integrated)
     corrected = (X.T @ X).astype(np.float32)
     for i in range(width):
-        restore(out.factors, count, i, -1.0, corrected[i])
+        restore(factors, i, -1.0, corrected[i])
     order = np.arange(width)[:: -1 if backwards else 1]
     for turn, j in enumerate(order):
         earlier, later = order[:turn], order[turn + 1 :]
@@ -68,8 +69,8 @@ def test_collapsing_integrates_the_later_included_effects_out(backwards):
         seen = np.linalg.solve(covariance, X[:, j])
         product, squares = seen @ (residual + X[:, later] @ effects[later]), seen @ X[:, j]
         assert products[j] == pytest.approx(product, abs=1e-3)
-        assert X[:, j] @ X[:, j] - out.absorbed[j] == pytest.approx(squares, abs=1e-3)
+        assert net_squares[j] == pytest.approx(squares, abs=1e-3)
         np.testing.assert_allclose(corrected[earlier, j], seen @ X[:, earlier], atol=1e-3)
         if integrated[j]:
             mean = (product + squares * effects[j]) / (squares + noise / variances[j])
-            assert out.gaps[j] == pytest.approx(mean - effects[j], abs=1e-4)
+            assert gaps[j] == pytest.approx(mean - effects[j], abs=1e-4)

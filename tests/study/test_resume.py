@@ -17,7 +17,7 @@ from wgr.genotypes.vector import MAX_CHUNK
 from wgr.io.fingerprint import fingerprint
 from wgr.io.plink import write_plink
 from wgr.runtime import threads
-from wgr.sampler import sweep
+from wgr.sampler import run, sweep
 from wgr.settings.priors import PRIORS
 from wgr.study import fit as fitting
 from wgr.study import store
@@ -146,6 +146,7 @@ def test_a_fit_stopped_after_every_round_equals_an_unbroken_one(
 
 def test_a_resumed_fit_judges_its_convergence_as_an_unbroken_one_does(tmp_path, monkeypatch):
     arguments = {"y": Y, "max_iterations": 1200, "draws": 20}
+    monkeypatch.setattr(run, "MIN_ESS", 1000)  # So that the first check does not end it.
     resumed, stops = stop_at_every_checkpoint(monkeypatch, tmp_path, **arguments)
     assert stops > 10
     assert digest(resumed) == digest(wgr.fit(COHORT, **arguments))

@@ -10,6 +10,7 @@ import numpy as np
 
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import inlined, kernel
+from wgr.sampler.collapse import collapse, restore
 from wgr.sampler.evidence import LOG_2, Slab, copy_variances, decay, weigh
 
 _STRIDE = np.uint64(32)
@@ -27,6 +28,8 @@ class Given(NamedTuple):
     backwards: bool = False
     overshoot: float = 0.0
     """Adler's over-relaxation: how far a redrawn effect leans to the other side of its mean."""
+    window: int = 0
+    """So many neighbours are collapsed together. It needs a spike, and a slab of one normal."""
 
 
 class Drawn(NamedTuple):
@@ -37,11 +40,14 @@ class Drawn(NamedTuple):
     """0 for the spike, then the slab's components from 1."""
     products: Floats
     """x'e at the variant's turn, with its own effect left out of e."""
+    squares: Floats
+    """x'x. Both are net of any effects that were integrated out."""
 
 
 @kernel
 def allocate_drawn(n_variants: int) -> Drawn:
-    return Drawn(np.zeros(n_variants), np.zeros(n_variants, np.int8), np.empty(n_variants))
+    n = n_variants
+    return Drawn(np.zeros(n), np.zeros(n, np.int8), np.empty(n), np.empty(n))
 
 
 @kernel
@@ -59,17 +65,54 @@ def draw_block(
 
     Lists the variants whose effect `changed` and how far each `falls`, and returns their number.
     """
-    (all_variances, multipliers, proportions, pi), _, noise, _, _, backwards, overshoot = given
-    size, gram, own = products.size, grams[start // grams.shape[1]], slice(start, None)
-    squares, effects, normals = all_squares[own], given.effects[own], given.normals[own]
-    new_effects, components, seen = drawn.effects[own], drawn.components[own], drawn.products[own]
-    uniforms, least, most = given.uniforms[own], multipliers[0], multipliers[-1]
+    gram, width, n_changed = grams[start // grams.shape[1]], given.window or products.size, 0
+    n_windows = (products.size + width - 1) // width
+    for stage in range(n_windows):
+        first = width * (n_windows - 1 - stage if given.backwards else stage)
+        lists = changed[n_changed:], falls[n_changed:]
+        n_changed += _draw_window(gram, all_squares, products, start, first, given, drawn, *lists)
+    return n_changed
+
+
+@kernel
+def _draw_window(
+    gram: Floats,
+    all_squares: Floats,
+    products: Floats,
+    start: int,
+    first: int,
+    given: Given,
+    drawn: Drawn,
+    changed: Integers,
+    falls: Floats,
+) -> int:
+    """As `draw_block`, for the window that begins `first` variants into the block."""
+    (all_variances, multipliers, proportions, pi), _, noise, _, _, backwards, overshoot, _ = given
+    near = products[first : first + (given.window or products.size)]
+    size, own = near.size, slice(start + first, start + first + near.size)
+    effects, normals, uniforms = given.effects[own], given.normals[own], given.uniforms[own]
+    new_effects, components = drawn.effects[own], drawn.components[own]
+    seen, squares, full_squares = drawn.products[own], drawn.squares[own], all_squares[own]
+    least, most = multipliers[0], multipliers[-1]
     lean = overshoot if multipliers.size == 1 else 0.0
 
+    scratch = np.zeros((5, size))
+    variances, bars, slopes, rests, gaps = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[4],
+    )
+    copy_variances(all_variances, start + first, variances)
+    for k in range(size):
+        squares[k] = full_squares[k]
+    factors = np.empty((0, size), np.float32)
+    if given.window:
+        prior = effects, variances, noise / most
+        factors = collapse(gram, first, near, squares, gaps, *prior, backwards)
+
     # What does not depend on the products is done first, in loops that vectorise.
-    scratch = np.zeros((4, size))
-    variances, bars, slopes, rests = scratch[0], scratch[1], scratch[2], scratch[3]
-    copy_variances(all_variances, start, variances)
     for k in range(size if pi < 1 else 0):
         variance = variances[k]
         bars[k] = _bar(least * variance, most * variance, squares[k], noise, pi, uniforms[k])
@@ -81,27 +124,31 @@ def draw_block(
     for turn in range(size):
         i = np.uint64(size - 1 - turn if backwards else turn)
         old, chosen, slope, rest = effects[i], 0, slopes[i], rests[i]
-        product = seen[i] = products[i] + squares[i] * old
+        product = seen[i] = near[i] + squares[i] * old
         if uniforms.size:
             if (old == 0) & (product * product < bars[i]):
                 continue
+            variance, square, uniform = variances[i], squares[i], uniforms[i]
             chosen = _choose(
-                multipliers, proportions, pi, variances[i], product, squares[i], noise, uniforms[i]
+                multipliers, proportions, pi, variance, product, square, noise, uniform
             )
             if chosen != _OUT:
                 slope, rest = _line(
-                    variances[i] * multipliers[chosen], squares[i], noise, normals[i], old, lean
+                    variance * multipliers[chosen], square, noise, normals[i], old, lean
                 )
-        effect = slope * product + rest
+                if gaps[i]:  # Its mean has moved since, so it leans away from where it lay before.
+                    slope, rest = slope / (1 + lean), rest + lean * (old + gaps[i])
+        effect, row = slope * product + rest, np.uint64(first) + i
         new_effects[i], components[i] = effect, chosen + 1
-        changed[n_changed], falls[n_changed] = np.uint64(start) + i, old - effect
+        changed[n_changed], falls[n_changed] = np.uint64(start) + row, old - effect
         n_changed += effect != old
         # Only the variants still to come, but in whole strides: ragged ends mispredict.
-        edge, fall = i - i % _STRIDE, np.float32(old - effect)
-        low = np.uint64(0) if backwards else edge
-        high = min(edge + _STRIDE, np.uint64(size)) if backwards else np.uint64(size)
+        edge, fall, end = row - row % _STRIDE, np.float32(old - effect), np.uint64(products.size)
+        low, high = (np.uint64(0), min(edge + _STRIDE, end)) if backwards else (edge, end)
         for other in range(low, high):
-            products[other] += fall * gram[i, other]
+            products[other] += fall * gram[row, other]
+        if len(factors):
+            restore(factors, int(i), float(-fall), near)
     return n_changed
 
 

@@ -29,6 +29,9 @@ _OVERSHOOT = 0.4
 """About halves the genetic values' Monte Carlo variance. More would slow heritability."""
 _SPIKE_OVERSHOOT = 0.65
 """An effect that leaves and comes back is drawn afresh, so those that stay can lean further."""
+_WINDOW = 128
+_MOST_PI_TO_COLLAPSE = 0.12
+"""The cost grows with the square of the effects in a window, and the gain shrinks."""
 _NO_UNIFORMS = np.empty(0)
 
 
@@ -56,8 +59,7 @@ class SetEffects(Stateful):
         overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
         drawn, after = self._draw(slab, residual, variance, rng, helpers, overshoot)
         self._adopt(drawn, residual, after)
-        seen = drawn.products, self.blocks.squares, variance
-        self.moments = conditional_moments(slab, *seen)
+        self.moments = conditional_moments(slab, drawn.products, drawn.squares, variance)
 
     def ridge_move(
         self, residual: Floats, variance: float, rng: Generator, helpers: Executor, gain: float
@@ -98,7 +100,10 @@ class SetEffects(Stateful):
             rng.standard_normal(out=self.normals)
         else:
             self.normals[self.spent] = rng.standard_normal(self.spent.size)
-        given = Given(slab, self.effects, variance, self.normals, uniforms, backwards, overshoot)
+        # The ridge move, which never overshoots, needs the plain sampler's products.
+        sparse = overshoot and slab.pi < _MOST_PI_TO_COLLAPSE and slab.multipliers.size == 1
+        manner = backwards, overshoot, _WINDOW if sparse else 0
+        given = Given(slab, self.effects, variance, self.normals, uniforms, *manner)
         drawn, after = self.blocks.sweep(given, residual, helpers)
         self.spent = np.flatnonzero(drawn.components > 0) if slab.pi < 1 else None
         return drawn, after

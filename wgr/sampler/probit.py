@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtr, ndtri
 
 from wgr.runtime.arrays import Floats
 from wgr.runtime.jit import kernel
@@ -30,6 +29,8 @@ def draw_liabilities(status: Floats, liabilities: Floats, residual: Floats, rng:
 
 def mirror_liabilities(status: Floats, liabilities: Floats, residual: Floats) -> None:
     """Move each liability, in place, to the opposite quantile of its truncated normal."""
+    from scipy.special import ndtr, ndtri  # Too slow an import for every fit.
+
     outward, mean = 1 - 2 * status, liabilities - residual
     mirrored = outward * ndtri(ndtr(-outward * mean) - ndtr(outward * residual))
     np.copyto(residual, mirrored, where=np.isfinite(mirrored))  # The far tails underflow.

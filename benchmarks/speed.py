@@ -139,7 +139,7 @@ def wide(folder):
         "300 × 600,000": lambda: of(samples=300, variants=600_000),
         "500,000 × 2,000": lambda: of(samples=500_000, variants=2000),
         "25% missing": lambda: of(missing=0.25),
-        "rare variants": lambda: of(min_maf=0.0001),
+        "rare variants": lambda: of(min_maf=0.0005),
         "every other sample": lambda: (cohort[::2], y[::2], {}),
         "probit": lambda: (cohort, y > 0.5, {}),
         "50 sets": lambda: (cohort, y, {"sets": np.arange(p) % 50}),

@@ -9,6 +9,7 @@ from support import random_copies, standardise
 
 from wgr import Cohort
 from wgr.runtime.threads import limit_threads
+from wgr.sampler import sweep
 from wgr.sampler.draw import Given, allocate_drawn, draw_block
 from wgr.sampler.evidence import Slab, conditional_moments, decay, log_evidence
 from wgr.sampler.probit import draw_liabilities
@@ -139,6 +140,24 @@ def test_two_threads_give_the_same_sweep_as_one():
     (one, after_one), (two, after_two) = (packed_sweep(blocks, residual, given, t) for t in (1, 2))
     np.testing.assert_array_equal(one.effects, two.effects)
     np.testing.assert_array_equal(after_one, after_two)
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_thread_that_fails_does_not_leave_the_other_waiting(failing, monkeypatch):
+    rng, n, p = np.random.default_rng(3), 20_000, 600
+    blocks = sweep.PackedBlocks.of(Cohort.from_array(random_copies(n, p, 0, rng)).pack())
+    given = Given(slab_of("spike", p, rng), np.zeros(p), 1.0, rng.random(p), rng.random(p))
+    compiled = sweep._sweep
+
+    def flaky(*arguments):
+        if arguments[-1] == failing:
+            raise MemoryError
+        return compiled(*arguments)
+
+    monkeypatch.setattr(sweep, "_sweep", flaky)
+    monkeypatch.setattr(sweep, "thread_budget", lambda: 2)
+    with pytest.raises(MemoryError):
+        packed_sweep(blocks, rng.standard_normal(n), given)
 
 
 @pytest.mark.parametrize("mean", [-30, -1.5, 0, 2])

@@ -15,6 +15,7 @@ from wgr.genotypes.vector import (
     add_eight_rows,
     dot_row,
     drain_sums,
+    prefetch,
 )
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
 from wgr.runtime.jit import kernel
@@ -99,12 +100,24 @@ def dot_columns(
     for i in range(vector.size):
         total = np.int32(total + vector[i])
     for j in range(out.size):
-        of_codes = dot_row(codes, chunk, start + j, vector, False)
-        of_missing = dot_row(codes, chunk, start + j, vector, True) if often[j] else 0
-        for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
-            of_missing += vector[lanes[at]]
-        centred = of_codes + (means[j] - MISSING) * of_missing - means[j] * total
-        out[j] = centred * (inverse_scales[j] * unit)
+        prefetch(lanes, starts[j])
+        out[j] = dot_row(codes, chunk, start + j, vector, False)
+        if often[j]:
+            out[j] += (means[j] - MISSING) * dot_row(codes, chunk, start + j, vector, True)
+
+    if starts[-1] > starts[0]:
+        # One flat running sum, because a loop for each short list mispredicts its end.
+        listed = lanes[starts[0] : starts[-1]]
+        running, so_far = np.empty(listed.size + 1, np.int32), 0
+        running[0] = 0
+        for i in range(listed.size):
+            so_far += vector[listed[i]]
+            running[i + 1] = so_far  # It may wrap around, but no one list's sum does.
+        for j in range(out.size):
+            first, last = np.uint64(starts[j] - starts[0]), np.uint64(starts[j + 1] - starts[0])
+            out[j] += (means[j] - MISSING) * np.int32(running[last] - running[first])
+    for j in range(out.size):
+        out[j] = (out[j] - means[j] * total) * (inverse_scales[j] * unit)
 
 
 @kernel

@@ -184,3 +184,13 @@ def drain_sums(_: Any, sums: Any, unit: Any, offset: Any, target: Any, chunk: An
 def count_bits(_: Any, word: Any) -> Any:
     """The number of set bits in a 64-bit word."""
     return types.int64(types.uint64), _codegen(lambda e, b, word: b.ctpop(word))
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the cache line `offset` items into an array. Any offset is safe."""
+
+    def emit(e: _Emitter, b: Any, _: Value, offset: Value) -> None:
+        e.prefetch(b.gep(e.array(0).data, [offset]))
+
+    return types.void(array, types.int64), _codegen(emit)

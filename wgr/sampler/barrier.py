@@ -1,6 +1,8 @@
 """A meeting point for the threads of one sweep. They meet too often to sleep, so they spin."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,9 +23,14 @@ def new_barrier(n_threads: int) -> Integers:
     return np.zeros((n_threads, 16), np.int64)
 
 
-def abandon(barrier: Integers) -> None:
-    """Release the threads that wait for one that will never come."""
-    barrier[:, 1] = _GONE
+@contextmanager
+def releasing(barrier: Integers) -> Iterator[None]:
+    """If this block fails, release the threads that would wait for it for ever."""
+    try:
+        yield
+    except BaseException:
+        barrier[:, 1] = _GONE
+        raise
 
 
 @kernel

@@ -7,6 +7,7 @@ It is a step of Cholesky's factorisation for each of them, so it is cheap where 
 
 import numpy as np
 
+from wgr.genotypes.vector import prefetch
 from wgr.runtime.arrays import Floats
 from wgr.runtime.jit import inlined, kernel
 
@@ -33,12 +34,13 @@ def collapse(
     less `factors.T @ factors`. The `variances` and `noise` are on the same scale.
     """
     width, count = products.size, 0
-    factors = np.empty((np.count_nonzero(effects), width), np.float32)
+    included = np.flatnonzero(effects)
+    for k in included:
+        fetch_row(gram, first, int(k))
+    factors = np.empty((included.size, width), np.float32)
     absorbed = np.zeros(width, np.float32)
-    for turn in range(width):
-        i = np.uint64(turn if backwards else width - 1 - turn)
-        if effects[i] == 0:
-            continue
+    for k in included[:: 1 if backwards else -1]:
+        i = np.uint64(k)
         own, row, penalty = gram[np.uint64(first) + i, first:], factors[count], noise / variances[i]
         if penalty < _LEAST_PENALTY * own[i]:
             continue
@@ -48,7 +50,7 @@ def collapse(
         pivot = row[i] + penalty
         gaps[i] = (products[i] - penalty * effects[i]) / pivot
         gap, unit = np.float32(gaps[i]), np.float32(1 / np.sqrt(pivot))
-        low, high = (turn + 1, width) if backwards else (0, width - 1 - turn)
+        low, high = (k + 1, width) if backwards else (0, k)
         for other in range(width):
             value = row[other] * np.float32((low <= other) & (other < high))
             products[other] -= gap * value
@@ -58,6 +60,13 @@ def collapse(
     for other in range(width):
         squares[other] -= absorbed[other]
     return factors[:count]
+
+
+@inlined
+def fetch_row(gram: Floats, first: int, i: int) -> None:
+    """Start to bring a variant's row of its window into the cache."""
+    for line in range(8):
+        prefetch(gram, (first + i) * gram.shape[1] + first + 16 * line)
 
 
 @inlined

@@ -10,11 +10,12 @@ import numpy as np
 
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import inlined, kernel
-from wgr.sampler.collapse import collapse, restore
+from wgr.sampler.collapse import collapse, fetch_row, restore
 from wgr.sampler.evidence import LOG_2, Slab, copy_variances, decay, weigh
 
 _STRIDE = np.uint64(32)
 _OUT = -1
+_ROWS_AHEAD = 6
 
 
 class Given(NamedTuple):
@@ -120,7 +121,16 @@ def _draw_window(
         variance = most * variances[k]
         slopes[k], rests[k] = _line(variance, squares[k], noise, normals[k], effects[k], lean)
 
-    n_changed = 0
+    # Waiting for the Gram matrix would take longer than the draws, so fetch the likely rows ahead.
+    likely, n_likely = np.empty(size, np.int64), 0
+    for turn in range(size):
+        i = np.uint64(size - 1 - turn if backwards else turn)
+        likely[np.uint64(n_likely)] = i
+        n_likely += (effects[i] != 0) | (near[i] * near[i] >= bars[i])
+    n_changed, n_fetched = 0, min(_ROWS_AHEAD, n_likely)
+    for k in range(n_fetched):
+        fetch_row(gram, first, likely[k])
+
     for turn in range(size):
         i = np.uint64(size - 1 - turn if backwards else turn)
         old, chosen, slope, rest = effects[i], 0, slopes[i], rests[i]
@@ -142,6 +152,9 @@ def _draw_window(
         new_effects[i], components[i] = effect, chosen + 1
         changed[n_changed], falls[n_changed] = np.uint64(start) + row, old - effect
         n_changed += effect != old
+        if n_fetched < n_likely:
+            fetch_row(gram, first, likely[n_fetched])
+            n_fetched += 1
         # Only the variants still to come, but in whole strides: ragged ends mispredict.
         edge, fall, end = row - row % _STRIDE, np.float32(old - effect), np.uint64(products.size)
         low, high = (np.uint64(0), min(edge + _STRIDE, end)) if backwards else (edge, end)

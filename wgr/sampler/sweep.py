@@ -16,7 +16,7 @@ from wgr.genotypes.packed import PackedMatrix
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
 from wgr.runtime.threads import thread_budget
-from wgr.sampler.barrier import abandon, meet, new_barrier
+from wgr.sampler.barrier import meet, new_barrier, releasing
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
 
@@ -35,12 +35,14 @@ class PackedBlocks(Blocks):
         after, barrier = np.empty(n_samples), new_barrier(n_threads)
         partials = np.empty((2, len(X.codes), self.gram.shape[1]))
         shared = (X, self.gram, self.squares, given, residual, after, partials, barrier)
-        try:
-            jobs = [helpers.submit(_sweep, *shared, thread) for thread in range(1, n_threads)]
+
+        def take_part(thread: int) -> Drawn:
+            with releasing(barrier):
+                return _sweep(*shared, thread)
+
+        with releasing(barrier):
+            jobs = [helpers.submit(take_part, thread) for thread in range(1, n_threads)]
             drawn = _sweep(*shared, 0)
-        except BaseException:
-            abandon(barrier)
-            raise
         for job in jobs:
             job.result()
         return drawn, after

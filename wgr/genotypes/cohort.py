@@ -24,6 +24,11 @@ _BATCH_BYTES = 2**23
 _MAX_BATCH = 8192
 
 
+def batch_length(n_samples: int) -> int:
+    """How many variants are streamed at a time."""
+    return min(max(4 * _BATCH_BYTES // max(n_samples, 1), 256), _MAX_BATCH)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """Genotypes with their samples and variants. Index it as `cohort[samples, variants]`.
@@ -157,8 +162,7 @@ class Cohort:
         return plan_picking(self.sample_rows, self.beds[0].n_samples)
 
     def _batches(self, n_variants: int) -> list[slice]:
-        size = 4 * _BATCH_BYTES // max(self.beds[0].n_samples, 1)
-        return slices(n_variants, min(max(size, 256), _MAX_BATCH))
+        return slices(n_variants, batch_length(self.beds[0].n_samples))
 
     def _locate(self, rows: Integers) -> list[tuple[Bed, Integers, Integers]]:
         """For each bed that has some of `rows`: its own row numbers, and their places in `rows`."""

@@ -1,4 +1,4 @@
-"""A packed matrix in a GPU's memory. Its kernels are in `cuda.cu`; only this module needs CuPy."""
+"""A packed matrix in a GPU's memory. Its kernels are in `cuda.cu`, and need CuPy."""
 
 from functools import cache
 from pathlib import Path
@@ -107,6 +107,7 @@ class CudaMatrix:
             arguments = self.struct, block.start, chunks.start, rows
             _kernels()["expand_columns"]((width, count), (256,), arguments)
             total += rows.dot(rows.T)
+            del rows  # Or the next would need memory of its own.
         return total * cupy.outer(scales, scales)
 
 

@@ -18,7 +18,6 @@ from wgr.prediction.scoring import MatchedScore, genetic_intervals, genetic_valu
 from wgr.regression.covariates import Encoding
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
-from wgr.runtime.threads import limit_threads
 from wgr.settings.inputs import Job
 from wgr.settings.predict import Scoring
 
@@ -121,7 +120,7 @@ class Model:
         """
         cohort, settings = as_target(cohort, [self.effects]), Scoring(min_match=min_match)
         table = align_covariates(cohort.samples, covariates if self.encoding.columns else None)
-        with limit_threads(Job(threads=threads).threads):
+        with Job(threads=threads).resources():
             (score,) = match_scores(cohort, {self.trait: self.effects}, settings)
             (genetic,) = genetic_values(cohort, [score])
             columns = self.complete(cohort, score, genetic, table)

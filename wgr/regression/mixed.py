@@ -14,6 +14,7 @@ from wgr.regression.fit import Fit
 from wgr.regression.linear import adjust
 from wgr.regression.variance import Profile
 from wgr.runtime.arrays import Array, Floats, Integers
+from wgr.runtime.device import use_device
 from wgr.runtime.errors import InputError
 from wgr.runtime.memory import require_memory
 from wgr.runtime.progress import step
@@ -97,6 +98,7 @@ def group_sums(data: Floats, members: Integers) -> Floats:
 
 
 @limit_threads(None)
+@use_device("cpu")  # Its one Gram matrix of all variants is in no plan of the GPU's memory.
 def reml_heritability(cohort: Cohort, trait: Trait) -> RemlHeritability:
     """Estimate the share of the covariate-adjusted variance that the variants explain (GREML).
 

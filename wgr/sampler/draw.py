@@ -1,6 +1,7 @@
 """Draw a block's effects one at a time, from X'e and the block's Gram matrix.
 
-This is the single-site Gibbs sampler with each effect integrated out of its inclusion draw.
+This is the single-site Gibbs sampler with each effect integrated out of its inclusion draw, and
+optionally its included neighbours too.
 It never sees a genotype, so it serves any kind of matrix.
 """
 

@@ -57,7 +57,9 @@ class SetEffects(Stateful):
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
         slab = self.prior.slab()
         overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
-        drawn, after = self._draw(slab, residual, variance, rng, helpers, overshoot)
+        sparse = slab.pi < _MOST_PI_TO_COLLAPSE and slab.multipliers.size == 1
+        window = _WINDOW if sparse else 0
+        drawn, after = self._draw(slab, residual, variance, rng, helpers, overshoot, window)
         self._adopt(drawn, residual, after)
         self.moments = conditional_moments(slab, drawn.products, drawn.squares, variance)
 
@@ -75,7 +77,7 @@ class SetEffects(Stateful):
         accepted = False
         if old.pi * factor < 1:
             new = old._replace(variances=old.variances / factor, pi=old.pi * factor)
-            drawn, after = self._draw(new, residual, variance, rng, helpers, 0.0)
+            drawn, after = self._draw(new, residual, variance, rng, helpers)
             seen = (drawn.products, self.blocks.squares, variance)
             log_ratio = log_evidence(new, *seen) - log_evidence(old, *seen)
             if accepted := accept(log_ratio + prior.ridge_log_ratio(factor), rng):
@@ -90,8 +92,10 @@ class SetEffects(Stateful):
         variance: float,
         rng: Generator,
         helpers: Executor,
-        overshoot: float,
+        overshoot: float = 0.0,
+        window: int = 0,
     ) -> tuple[Drawn, Floats]:
+        """By default a plain sweep, which is what the ridge move's acceptance ratio assumes."""
         # The ridge move needs this: the reverse of a forward sweep is a backward one.
         backwards = slab.pi < 1 and rng.random() < 0.5
         chooses = slab.pi < 1 or slab.multipliers.size > 1
@@ -100,9 +104,7 @@ class SetEffects(Stateful):
             rng.standard_normal(out=self.normals)
         else:
             self.normals[self.spent] = rng.standard_normal(self.spent.size)
-        # The ridge move, which never overshoots, needs the plain sampler's products.
-        sparse = overshoot and slab.pi < _MOST_PI_TO_COLLAPSE and slab.multipliers.size == 1
-        manner = backwards, overshoot, _WINDOW if sparse else 0
+        manner = backwards, overshoot, window
         given = Given(slab, self.effects, variance, self.normals, uniforms, *manner)
         drawn, after = self.blocks.sweep(given, residual, helpers)
         self.spent = np.flatnonzero(drawn.components > 0) if slab.pi < 1 else None

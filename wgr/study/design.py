@@ -7,14 +7,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from wgr.runtime.device import free_gpu_memory, on_gpu
 from wgr.runtime.errors import InputError
 from wgr.runtime.memory import memory_limit, require_memory
 from wgr.sampler.plan import Plan
 from wgr.settings.fit import Sampling
 from wgr.settings.grid import OUTSIDE, PLAIN, PUBLISHED, STRATEGIES
 from wgr.settings.select import Strategy
-from wgr.study.loading import check_gpu_room, fit_gpu_memory, fit_memory
+from wgr.study.loading import check_gpu_room, fit_memory
 from wgr.study.setup import FEWEST_TRAINING, Setup
 
 _LADDER = [digit * 10**power for power in range(1, 5) for digit in (1, 2, 5)] + [100_000]
@@ -164,12 +163,6 @@ def _memory(setup: Setup, top: int | None) -> int:
     return fit_memory(setup.everyone.samples.size, top or setup.n_variants, plan)
 
 
-def _fits(setup: Setup, top: int) -> bool:
-    if on_gpu() and fit_gpu_memory(setup.everyone.samples.size, top) > free_gpu_memory():
-        return False
-    return _memory(setup, top) <= memory_limit()
-
-
 def _ladder(total: int) -> list[int]:
     """Up to four round numbers of variants that suit a panel of this size."""
     ladder = [top for top in _LADDER if min(500, total / 30) <= top <= 0.7 * total]
@@ -183,7 +176,7 @@ def _tops(setup: Setup) -> list[int | None]:
         counts = sorted({total if top == "all" else min(top, total) for top in given})
     else:
         wanted = [*_ladder(total), total]
-        counts = [top for top in wanted if _fits(setup, top)] or wanted[:1]
+        counts = [top for top in wanted if _memory(setup, top) <= memory_limit()] or wanted[:1]
         if counts != wanted:
             log.warning("Fits of over %s variants would not fit in memory.", f"{counts[-1]:,}")
     require_memory(_memory(setup, counts[-1]), f"Fitting {counts[-1]:,} variants")

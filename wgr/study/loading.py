@@ -1,17 +1,20 @@
 """Where a fit keeps its genotypes, and how much memory it needs there."""
 
 from wgr.genotypes.chunks import chunk_shape
-from wgr.genotypes.cohort import Cohort
+from wgr.genotypes.cohort import Cohort, batch_length
 from wgr.genotypes.floats import DenseMatrix
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.device import on_gpu, require_gpu_memory
 from wgr.runtime.errors import InputError
 from wgr.runtime.progress import Advance, unseen
-from wgr.runtime.threads import thread_budget
+from wgr.runtime.threads import limit_threads, thread_budget
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.dense_sweep import DenseBlocks
 from wgr.sampler.plan import Plan
 from wgr.sampler.sweep import PackedBlocks
+
+_SENDERS = 8
+"""Threads that each pack a batch and send it to the GPU. So many fill the bus."""
 
 
 def load_blocks(X: Cohort | Floats, columns: Integers, advance: Advance = unseen) -> Blocks:
@@ -25,7 +28,8 @@ def load_blocks(X: Cohort | Floats, columns: Integers, advance: Advance = unseen
     from wgr.sampler.cuda_sweep import CudaBlocks
 
     check_gpu_room(len(X), columns.size)
-    return CudaBlocks.load(X[:, columns], advance)
+    with limit_threads(min(thread_budget(), _SENDERS)):
+        return CudaBlocks.load(X[:, columns], advance)
 
 
 def fit_memory(n_samples: int, n_variants: int, plan: Plan) -> int:
@@ -58,6 +62,4 @@ def _packed(n_samples: int, n_variants: int) -> int:
 
 
 def _in_transit(n_samples: int, n_variants: int) -> int:
-    """Each thread sends a batch at a time, of 256 variants or 8 MB."""
-    batch = max(_packed(n_samples, 256), 2**23)
-    return min(thread_budget() * batch, _packed(n_samples, n_variants))
+    return _packed(n_samples, min(_SENDERS * batch_length(n_samples), n_variants))

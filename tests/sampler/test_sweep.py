@@ -1,6 +1,7 @@
 """The packed, blocked, threaded sweep against the single-site sampler in plain NumPy."""
 
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from support import random_copies, standardise
 
 from wgr import Cohort
 from wgr.runtime.threads import limit_threads
-from wgr.sampler import sweep
+from wgr.sampler import barrier, sweep
 from wgr.sampler.draw import Given, allocate_drawn, draw_block
 from wgr.sampler.evidence import Slab, conditional_moments, decay, log_evidence
 from wgr.sampler.probit import draw_liabilities
@@ -140,6 +141,18 @@ def test_two_threads_give_the_same_sweep_as_one():
     (one, after_one), (two, after_two) = (packed_sweep(blocks, residual, given, t) for t in (1, 2))
     np.testing.assert_array_equal(one.effects, two.effects)
     np.testing.assert_array_equal(after_one, after_two)
+
+
+def test_a_sweep_that_gets_half_a_core_gives_up_a_thread_and_later_tries_again(monkeypatch):
+    clock = SimpleNamespace(wall=0.0, own=0.0)
+    fake = SimpleNamespace(perf_counter=lambda: clock.wall, thread_time=lambda: clock.own)
+    monkeypatch.setattr(barrier, "time", fake)
+    crowding, used = barrier.Crowding(), []
+    for share in [1, 1, 0.5] + [1] * 10:
+        with crowding.threads(4) as n_threads:
+            used.append(n_threads)
+            clock.wall, clock.own = clock.wall + 1, clock.own + share
+    assert used == [4] * 3 + [3] * 8 + [4] * 2
 
 
 @pytest.mark.parametrize("failing", [0, 1])

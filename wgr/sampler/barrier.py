@@ -1,6 +1,7 @@
 """A meeting point for the threads of one sweep. They meet too often to sleep, so they spin."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,11 +17,34 @@ from wgr.runtime.jit import kernel
 
 _SPINS_BEFORE_YIELDING = 50_000
 _GONE = -1
+_LEAST_SHARE_OF_A_CORE = 0.6
+_SWEEPS_TO_SPARE = 8
 
 
 def new_barrier(n_threads: int) -> Integers:
     """Each thread's count of meetings, on a cache line of its own."""
     return np.zeros((n_threads, 16), np.int64)
+
+
+class Crowding:
+    """Notices when the threads have too few cores, and then gives one up for a while.
+
+    Two threads that share a core wait out each other's spinning at every meeting.
+    """
+
+    def __init__(self) -> None:
+        self.sweeps_to_spare = 0
+
+    @contextmanager
+    def threads(self, wanted: int) -> Iterator[int]:
+        """How many threads to use for the sweep in this block."""
+        sparing = self.sweeps_to_spare > 0
+        wall, own = time.perf_counter(), time.thread_time()
+        yield max(wanted - sparing, 1)
+        if sparing:
+            self.sweeps_to_spare -= 1
+        elif time.thread_time() - own < _LEAST_SHARE_OF_A_CORE * (time.perf_counter() - wall):
+            self.sweeps_to_spare = _SWEEPS_TO_SPARE
 
 
 @contextmanager

@@ -14,6 +14,11 @@ from wgr.sampler.problem import Problem
 from wgr.sampler.state import Stateful
 from wgr.sampler.tally import Tally
 
+SWEEP_OVERHEAD = 4e6
+"""What a sweep costs in Python, whatever its size, in genotypes."""
+VARIANT_OVERHEAD = 2000
+"""What drawing an effect costs, likewise."""
+
 
 class Run(Stateful):
     """The chains of one fit."""
@@ -48,7 +53,11 @@ class Run(Stateful):
     def _round(self) -> None:
         batch_end = self.plan.batch_end(self.sweeps)
         until = min(self.sweeps + ROUND, batch_end)
-        parallel_map(lambda tally: tally.run(until), self.tallies)
+        problem = self.problem
+        work = (problem.n_people + VARIANT_OVERHEAD) * problem.n_variants / len(problem.sets)
+        # Chains that spend more time in Python than in kernels would only fight over the GIL.
+        at_once = 1 if work < SWEEP_OVERHEAD else None
+        parallel_map(lambda tally: tally.run(until), self.tallies, at_once=at_once)
         if until == batch_end and until >= self.plan.fewest:
             self.shortfall = self._measure_shortfall()
             self.finished = self.shortfall <= 1 or until == self.plan.most

@@ -1,6 +1,8 @@
 """One Gibbs sweep over a packed matrix: a loop over blocks, with threads sharing the samples."""
 
+import math
 from concurrent.futures import Executor
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from wgr.genotypes.packed import PackedMatrix
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
 from wgr.runtime.threads import thread_budget
-from wgr.sampler.barrier import meet, new_barrier, releasing
+from wgr.sampler.barrier import Crowding, meet, new_barrier, releasing
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
 
@@ -25,14 +27,24 @@ _PRECISION = 2.0**-12
 _GENOTYPES_FOR_A_THREAD = 10**7
 
 
+@dataclass(frozen=True, eq=False)
 class PackedBlocks(Blocks):
     matrix: PackedMatrix
+    crowding: Crowding = field(default_factory=Crowding)
 
     def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
-        X, (n_samples, n_variants) = self.matrix.chunks, self.matrix.shape
-        worthwhile = 1 + n_samples * n_variants // _GENOTYPES_FOR_A_THREAD
-        n_threads = min(thread_budget(), len(X.codes), worthwhile)
-        after, barrier = np.empty(n_samples), new_barrier(n_threads)
+        worthwhile = 1 + math.prod(self.matrix.shape) // _GENOTYPES_FOR_A_THREAD
+        wanted = min(thread_budget(), len(self.matrix.chunks.codes), worthwhile)
+        if wanted == 1:
+            return self._sweep_on(1, given, residual, helpers)
+        with self.crowding.threads(wanted) as n_threads:
+            return self._sweep_on(n_threads, given, residual, helpers)
+
+    def _sweep_on(
+        self, n_threads: int, given: Given, residual: Floats, helpers: Executor
+    ) -> tuple[Drawn, Floats]:
+        X = self.matrix.chunks
+        after, barrier = np.empty(X.n_samples), new_barrier(n_threads)
         partials = np.empty((2, len(X.codes), self.gram.shape[1]))
         shared = (X, self.gram, self.squares, given, residual, after, partials, barrier)
 

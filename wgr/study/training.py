@@ -13,15 +13,13 @@ from wgr.prediction.sums import Additive, additive_sums
 from wgr.regression.covariates import Encoding
 from wgr.regression.linear import fit_linear
 from wgr.runtime.arrays import Floats, Integers
+from wgr.sampler.run import SWEEP_OVERHEAD, VARIANT_OVERHEAD
 from wgr.study.executor import Arrays, Task
 from wgr.study.fit import fit_model
 from wgr.study.loading import fit_gpu_memory, fit_memory
 from wgr.study.nongenetic import regress
 from wgr.study.part import Part
 from wgr.study.specification import Specification
-
-_SWEEP_OVERHEAD = 4e6
-"""What a sweep costs whatever its size, in genotypes; each variant costs about 2,000 more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +43,7 @@ class Train(Task):
 
     @property
     def work(self) -> float:
-        return (self.part.samples.size + 2000) * self.variants.size + _SWEEP_OVERHEAD
+        return (self.part.samples.size + VARIANT_OVERHEAD) * self.variants.size + SWEEP_OVERHEAD
 
     @property
     def memory(self) -> int:  # type: ignore[override]

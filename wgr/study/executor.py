@@ -28,6 +28,8 @@ class Task(ABC):
     """Peak bytes. Tasks that stream the genotypes keep this default."""
     gpu_memory = 2**28
     """The same on a GPU, if one is used."""
+    mostly_python = False
+    """If so of a step's longest task, threads would only fight over the GIL."""
 
     @property
     @abstractmethod
@@ -79,7 +81,7 @@ class Executor:
     def _compute(self, description: str, tasks: Sequence[Task], advance: Advance) -> None:
         largest = max(task.memory for task in tasks)
         require_memory(largest, description)
-        at_once = memory_limit() // largest
+        at_once = 1 if tasks[0].mostly_python else memory_limit() // largest
         if on_gpu():
             at_once = min(at_once, free_gpu_memory() // max(own.gpu_memory for own in tasks) or 1)
         parallel_map(

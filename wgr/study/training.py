@@ -53,6 +53,10 @@ class Train(Task):
     def gpu_memory(self) -> int:  # type: ignore[override]
         return fit_gpu_memory(self.part.samples.size, self.variants.size)
 
+    @property
+    def mostly_python(self) -> bool:  # type: ignore[override]
+        return self.work < 2 * SWEEP_OVERHEAD
+
     def run(self, checkpoint: Path | None) -> Arrays:
         cohort = self.part.cohort[:, self.variants]
         fitted = fit_model(cohort, self.part.trait, self.specification, checkpoint)

@@ -14,10 +14,20 @@ from wgr.sampler.problem import Problem
 from wgr.sampler.state import Stateful
 from wgr.sampler.tally import Tally
 
-SWEEP_OVERHEAD = 4e6
+_SWEEP_OVERHEAD = 4e6
 """What a sweep costs in Python, whatever its size, in genotypes."""
-VARIANT_OVERHEAD = 2000
+_VARIANT_OVERHEAD = 2000
 """What drawing an effect costs, likewise."""
+
+
+def sweep_work(n_samples: int, n_variants: float) -> float:
+    """What a sweep costs, in genotypes."""
+    return (n_samples + _VARIANT_OVERHEAD) * n_variants + _SWEEP_OVERHEAD
+
+
+def is_mostly_python(work: float) -> bool:
+    """Whether sweeps of this much work, side by side, would only fight over the GIL."""
+    return work < 2 * _SWEEP_OVERHEAD
 
 
 class Run(Stateful):
@@ -54,9 +64,8 @@ class Run(Stateful):
         batch_end = self.plan.batch_end(self.sweeps)
         until = min(self.sweeps + ROUND, batch_end)
         problem = self.problem
-        work = (problem.n_people + VARIANT_OVERHEAD) * problem.n_variants / len(problem.sets)
-        # Chains that spend more time in Python than in kernels would only fight over the GIL.
-        at_once = 1 if work < SWEEP_OVERHEAD else None
+        work = sweep_work(problem.n_people, problem.n_variants / len(problem.sets))
+        at_once = 1 if is_mostly_python(work) else None
         parallel_map(lambda tally: tally.run(until), self.tallies, at_once=at_once)
         if until == batch_end and until >= self.plan.fewest:
             self.shortfall = self._measure_shortfall()

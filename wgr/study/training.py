@@ -13,7 +13,7 @@ from wgr.prediction.sums import Additive, additive_sums
 from wgr.regression.covariates import Encoding
 from wgr.regression.linear import fit_linear
 from wgr.runtime.arrays import Floats, Integers
-from wgr.sampler.run import SWEEP_OVERHEAD, VARIANT_OVERHEAD
+from wgr.sampler.run import is_mostly_python, sweep_work
 from wgr.study.executor import Arrays, Task
 from wgr.study.fit import fit_model
 from wgr.study.loading import fit_gpu_memory, fit_memory
@@ -43,7 +43,7 @@ class Train(Task):
 
     @property
     def work(self) -> float:
-        return (self.part.samples.size + VARIANT_OVERHEAD) * self.variants.size + SWEEP_OVERHEAD
+        return sweep_work(self.part.samples.size, self.variants.size)
 
     @property
     def memory(self) -> int:  # type: ignore[override]
@@ -55,7 +55,7 @@ class Train(Task):
 
     @property
     def mostly_python(self) -> bool:  # type: ignore[override]
-        return self.work < 2 * SWEEP_OVERHEAD
+        return is_mostly_python(self.work)
 
     def run(self, checkpoint: Path | None) -> Arrays:
         cohort = self.part.cohort[:, self.variants]

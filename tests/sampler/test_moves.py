@@ -54,7 +54,9 @@ def test_collapsing_integrates_the_later_included_effects_out(backwards):
     residual, gaps, net_squares = rng.standard_normal(40), np.zeros(width), (X**2).sum(axis=0)
     products = (X.T @ residual).astype(np.float32)
     prior = effects, variances, noise
-    factors = collapse(gram, first, products, net_squares, gaps, *prior, backwards)
+    room = np.empty(width, np.int64), np.empty((width + 1, width), np.float32)
+    count = collapse(gram, first, products, net_squares, gaps, *prior, backwards, *room)
+    factors = room[1][:count]
 
     integrated = (effects != 0) & (variances < 1e6)
     np.testing.assert_array_equal(gaps != 0, integrated)

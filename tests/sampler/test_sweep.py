@@ -11,7 +11,7 @@ from support import random_copies, standardise
 from wgr import Cohort
 from wgr.runtime.threads import limit_threads
 from wgr.sampler import barrier, sweep
-from wgr.sampler.draw import Given, allocate_drawn, draw_block
+from wgr.sampler.draw import Given, allocate_drawn, allocate_workspace, draw_block
 from wgr.sampler.evidence import Slab, conditional_moments, decay, log_evidence
 from wgr.sampler.probit import draw_liabilities
 from wgr.study.loading import load_blocks
@@ -109,9 +109,9 @@ def test_no_variant_that_would_come_in_is_screened_out(model):
     included = conditional_moments(slab, products.astype(float), squares, 0.9)[2]
     for factor in (1 - 1e-6, 1 + 1e-6):
         given = Given(slab, np.zeros(p), 0.9, np.ones(p), np.minimum(factor * included, 1 - 1e-16))
-        drawn, lists = allocate_drawn(p), (np.empty(1, np.int64), np.empty(1))
+        drawn, work = allocate_drawn(p), allocate_workspace(1, 0)
         for j in range(p):
-            draw_block(np.zeros((p, 1, 1), "f4"), squares, products[[j]], j, given, drawn, *lists)
+            draw_block(np.zeros((p, 1, 1), "f4"), squares, products[[j]], j, given, drawn, work)
         assert np.all((drawn.components[included < 0.99] > 0) == (factor < 1))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from wgr.genotypes.chunks import Chunks
 from wgr.genotypes.packed import Counts, PackedMatrix
 from wgr.genotypes.repack import list_missing
+from wgr.genotypes.vector import LIST_PADDING
 from wgr.runtime.arrays import Array, Flags, Integers
 from wgr.runtime.threads import parallel_map
 
@@ -50,7 +51,7 @@ class Calls:
     def _missing_lists(self, listed: Flags) -> tuple[Integers, Integers]:
         lengths = np.pad(self.chunk_counts[:, :, 2] * listed, ((0, 0), (1, 0)))
         starts = lengths.cumsum(dtype=np.int64).reshape(lengths.shape)
-        lanes = np.empty(starts[-1, -1], np.uint16)
-        chunks = range(len(self.codes) if lanes.size else 0)
+        lanes = np.zeros(starts[-1, -1] + LIST_PADDING, np.uint16)
+        chunks = range(len(self.codes) if starts[-1, -1] else 0)
         parallel_map(lambda c: list_missing(self.words, c, listed, starts[c, 0], lanes), chunks)
         return lanes, starts

@@ -10,8 +10,10 @@ import numpy as np
 
 from wgr.genotypes.vector import (
     GROUP,
+    LIST_PADDING,
     MAX_ADDED,
     MAX_CHUNK,
+    add_at,
     add_eight_rows,
     dot_row,
     drain_sums,
@@ -34,7 +36,7 @@ class Chunks(NamedTuple):
     often_missing: Flags
     """Variants whose missing calls are quicker to find in the codes than in a list."""
     missing_lanes: Integers
-    """uint16 positions of the other variants' missing calls within their chunk."""
+    """uint16 positions of the other variants' missing calls within their chunk, and padding."""
     missing_starts: Integers
     """(n_chunks, n_variants + 1) offsets into `missing_lanes`."""
     n_samples: int
@@ -146,16 +148,15 @@ def add_columns(
         offset -= per_code[i] * means[j]
         any_often |= often[j]
 
-    for c in range(target.shape[0] if lanes.size else 0):
+    for c in range(target.shape[0] if lanes.size > LIST_PADDING else 0):
         starts, row = X.missing_starts[first_chunk + c], target[c]
         for i in range(variants.size):
             j, change = np.uint64(variants[i]), target.dtype.type(per_missing[i])
-            for at in range(np.uint64(starts[j]), np.uint64(starts[j + np.uint64(1)])):
-                row[lanes[at]] += change
+            add_at(row, lanes, starts[j], starts[j + np.uint64(1)], change)
     for i in range(variants.size if any_often else 0):
         per_missing[i] *= often[variants[i]]
 
-    rows, digits = np.empty(variants.size + 8, np.int64), np.empty(variants.size + 8, np.int16)
+    rows, digits = np.empty(variants.size + 16, np.int64), np.empty(variants.size + 16, np.int16)
     tolerance = precision * _largest(weights)
     for of_missing in range(1 + any_often):
         remainder = remainders[of_missing]
@@ -200,6 +201,6 @@ def _take_digits(
         remainder[i] -= digit * unit
         rows[count], digits[count] = variants[i], np.int32(digit)
         count += np.uint64(digit != 0)
-    for i in range(count, count + np.uint64(8)):
+    for i in range(count, count + np.uint64(16)):
         rows[i], digits[i] = variants[0], 0
     return int(np.int64(count))

@@ -22,6 +22,8 @@ MAX_CHUNK = 64 * GROUP
 """The most samples that `dot_row` sums without overflow."""
 MAX_ADDED = 256
 """The most rows that `add_eight_rows` gathers without overflow."""
+LIST_PADDING = 8
+"""`add_at` may read a list of lanes this far past its end."""
 
 _WORDS = ir.VectorType(ir.IntType(16), 16)
 _SUMS = ir.VectorType(ir.IntType(32), 8)
@@ -135,15 +137,19 @@ def add_eight_rows(
 ) -> Any:
     """Add eight `rows` of `codes[chunk]`, from `start`, times int16 `weights` to int32 `sums`.
 
-    Only `drain_sums` can read `sums`. `missing` is as in `dot_row`.
+    The next eight are fetched meanwhile. Only `drain_sums` can read `sums`. `missing` is as in
+    `dot_row`.
     """
 
     def emit(e: _Emitter, b: Any, *arguments: Value) -> None:
         chunk, start = arguments[1], arguments[4]
-        pointers = [e.row(chunk, b.load(e.at(e.array(2).data, start, 1, r))) for r in range(8)]
+        named = [e.row(chunk, b.load(e.at(e.array(2).data, start, 1, r))) for r in range(16)]
+        pointers, coming = named[:8], named[8:]
         scalars = [e.splat(b.load(e.at(e.array(3).data, start, 1, r)), 1) for r in range(8)]
         pairs = [e.shuffle(scalars[r], scalars[r + 1], [0, 1] * 8) for r in range(0, 8, 2)]
         with cgutils.for_range(b, e.groups()) as group:
+            for row in coming:
+                e.prefetch(e.at(row, group.index))
             for half, lanes in enumerate(_HALVES):
                 words = [e.plane(e.at(row, group.index), missing.literal_value) for row in pointers]
                 order = [lane + side for lane in lanes for side in (0, 16)]
@@ -178,6 +184,24 @@ def drain_sums(_: Any, sums: Any, unit: Any, offset: Any, target: Any, chunk: An
                     b.store(_SUMS(0), slot, align=1)
 
     return types.void(sums, target.dtype, target.dtype, target, types.int64), _codegen(emit)
+
+
+@intrinsic
+def add_at(_: Any, target: Any, lanes: Any, start: Any, stop: Any, change: Any) -> Any:
+    """`target[lanes[start:stop]] += change`, in whole eights whose spare places add zero."""
+
+    def emit(e: _Emitter, b: Any, *arguments: Value) -> None:
+        start, stop, change = arguments[2:]
+        with cgutils.for_range_slice(b, start, stop, _INDEX(8)) as (at, _):
+            left = e.splat(b.trunc(b.sub(stop, at), _SUMS.element), 8)
+            wanted, changes = b.icmp_signed(">", left, _SUMS(list(range(8)))), e.splat(change, 8)
+            changes = b.select(wanted, changes, changes.type(None))
+            for k in range(8):
+                lane = b.zext(b.load(e.at(e.array(1).data, at, 1, k)), _INDEX)
+                place = e.at(e.array(0).data, lane)
+                b.store(b.fadd(b.load(place), b.extract_element(changes, _INDEX(k))), place)
+
+    return types.void(target, lanes, types.int64, types.int64, target.dtype), _codegen(emit)
 
 
 @intrinsic

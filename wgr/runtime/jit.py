@@ -53,7 +53,19 @@ def kernel(function: Function) -> Function:
 
     Import the kernels it calls by name, so that the cache key follows their source too.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    return _cached(function, counts_references=True)
+
+
+def borrowing(function: Function) -> Function:
+    """A `kernel` that neither makes nor returns an array, and so need count no references.
+
+    Each count is an atomic operation, which a short kernel with many arrays cannot afford.
+    """
+    return _cached(function, counts_references=False)
+
+
+def _cached(function: Function, counts_references: bool) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=counts_references)(function)
     with _configuring:
         own_setting = numba.config.CACHE_DIR
         # Nodes of different kinds that share a home would race for numba's numbered files.

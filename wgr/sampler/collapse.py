@@ -8,14 +8,15 @@ It is a step of Cholesky's factorisation for each of them, so it is cheap where 
 import numpy as np
 
 from wgr.genotypes.vector import prefetch
-from wgr.runtime.arrays import Floats
-from wgr.runtime.jit import inlined, kernel
+from wgr.runtime.arrays import Floats, Integers
+from wgr.runtime.jit import borrowing, inlined
+from wgr.sampler.strides import add_row
 
 _LEAST_PENALTY = 1e-4
 """As a share of x'x. A flatter prior would leave a duplicate's x'x to float32's rounding error."""
 
 
-@kernel
+@borrowing
 def collapse(
     gram: Floats,
     first: int,
@@ -26,27 +27,30 @@ def collapse(
     variances: Floats,
     noise: float,
     backwards: bool,
-) -> Floats:
+    included: Integers,
+    factors: Floats,
+) -> int:
     """Correct the `products` and `squares` of the window that starts at row `first` of `gram`.
 
-    For each effect integrated out, `gaps` gets how far it lies below its conditional mean, and the
-    result gets a row that is zero from that variant's turn on. The draws then see the Gram matrix
-    less `factors.T @ factors`. The `variances` and `noise` are on the same scale.
+    For each effect integrated out, `gaps` gets how far it lies below its conditional mean, and
+    `factors` gets a row that is zero from that variant's turn on; their number is returned. The
+    draws then see the Gram matrix less those rows' cross-product. The `variances` and `noise` are
+    on the same scale. `included` and the last row of `factors` are scratch space.
     """
-    width, count = products.size, 0
-    included = np.flatnonzero(effects)
-    for k in included:
-        fetch_row(gram, first, int(k))
-    factors = np.empty((included.size, width), np.float32)
-    absorbed = np.zeros(width, np.float32)
-    for k in included[:: 1 if backwards else -1]:
+    width, n_included, count, absorbed = products.size, 0, 0, factors[-1]
+    for k in range(width):
+        included[np.uint64(n_included)], absorbed[k] = k, 0
+        n_included += effects[k] != 0
+    for k in included[:n_included]:
+        fetch_row(gram, first, k)
+    for k in included[:n_included][:: 1 if backwards else -1]:
         i = np.uint64(k)
         own, row, penalty = gram[np.uint64(first) + i, first:], factors[count], noise / variances[i]
         if penalty < _LEAST_PENALTY * own[i]:
             continue
         for other in range(width):
             row[other] = own[other]
-        restore(factors[:count], int(i), -1.0, row)
+        restore(factors[:count], int(i), -1.0, row[:width])
         pivot = row[i] + penalty
         gaps[i] = (products[i] - penalty * effects[i]) / pivot
         gap, unit = np.float32(gaps[i]), np.float32(1 / np.sqrt(pivot))
@@ -59,7 +63,7 @@ def collapse(
         count += 1
     for other in range(width):
         squares[other] -= absorbed[other]
-    return factors[:count]
+    return count
 
 
 @inlined
@@ -75,5 +79,4 @@ def restore(factors: Floats, i: int, change: float, products: Floats) -> None:
     for row in range(len(factors)):
         weight = np.float32(change) * factors[row, i]
         if weight != 0:
-            for other in range(products.size):
-                products[other] += weight * factors[row, other]
+            add_row(products, weight, factors, row, 0, products.size)

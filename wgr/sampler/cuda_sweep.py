@@ -11,7 +11,7 @@ from wgr.genotypes.cuda import CudaMatrix, ResidentVector
 from wgr.runtime.arrays import Floats
 from wgr.runtime.progress import Advance
 from wgr.sampler.blocks import Blocks
-from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
+from wgr.sampler.draw import Drawn, Given, allocate_drawn, allocate_workspace, draw_block
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,9 @@ class CudaBlocks(Blocks):
             self.by_thread.vector = ResidentVector(self.matrix, size)
         drawn, vector = allocate_drawn(n_variants), self.by_thread.vector
         vector.write(residual)
-        update = vector.variants, vector.weights
+        work = allocate_workspace(size, given.window)
+        work = work._replace(changed=vector.variants, falls=vector.weights)
         for start in range(0, n_variants, size)[:: -1 if given.backwards else 1]:
             products = vector.products(start, min(size, n_variants - start))
-            vector.add(draw_block(self.gram, self.squares, products, start, given, drawn, *update))
+            vector.add(draw_block(self.gram, self.squares, products, start, given, drawn, work))
         return drawn, vector.read()

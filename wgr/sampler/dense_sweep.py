@@ -8,7 +8,7 @@ from wgr.genotypes.floats import DenseMatrix
 from wgr.runtime.arrays import Floats
 from wgr.runtime.jit import kernel
 from wgr.sampler.blocks import Blocks
-from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
+from wgr.sampler.draw import Drawn, Given, allocate_drawn, allocate_workspace, draw_block
 
 
 class DenseBlocks(Blocks):
@@ -24,13 +24,13 @@ class DenseBlocks(Blocks):
 def _sweep(columns: Floats, gram: Floats, squares: Floats, given: Given, residual: Floats) -> Drawn:
     """Redraw each block in turn, updating `residual` in place."""
     n_blocks, size = gram.shape[:2]
-    drawn, changed, falls = allocate_drawn(len(columns)), np.empty(size, np.int64), np.empty(size)
+    drawn, work = allocate_drawn(len(columns)), allocate_workspace(size, given.window)
     for turn in range(n_blocks):
         block = n_blocks - 1 - turn if given.backwards else turn
         start = block * size
         products = np.dot(columns[start : start + size], residual)
-        for k in range(draw_block(gram, squares, products, start, given, drawn, changed, falls)):
-            column, fall = columns[changed[k]], np.float32(falls[k])
+        for k in range(draw_block(gram, squares, products, start, given, drawn, work)):
+            column, fall = columns[work.changed[k]], np.float32(work.falls[k])
             for i in range(residual.size):
                 residual[i] += fall * column[i]
     return drawn

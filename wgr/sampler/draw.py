@@ -10,13 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from wgr.runtime.arrays import Floats, Integers
-from wgr.runtime.jit import inlined, kernel
+from wgr.runtime.jit import borrowing, inlined, kernel
 from wgr.sampler.collapse import collapse, fetch_row, restore
 from wgr.sampler.evidence import LOG_2, Slab, copy_variances, decay, weigh
+from wgr.sampler.strides import STRIDE, add_row
 
-_STRIDE = np.uint64(32)
+_STRIDE = np.uint64(STRIDE)
 _OUT = -1
 _ROWS_AHEAD = 6
+_LEAST_PI_TO_LINE = 0.15
+"""Above it, every variant's draw is prepared in case it comes in."""
 
 
 class Given(NamedTuple):
@@ -52,7 +55,28 @@ def allocate_drawn(n_variants: int) -> Drawn:
     return Drawn(np.zeros(n), np.zeros(n, np.int8), np.empty(n), np.empty(n))
 
 
+class Workspace(NamedTuple):
+    """What `draw_block` writes, besides the draws."""
+
+    changed: Integers
+    """The variants whose effect changed."""
+    falls: Floats
+    """How far each of them fell."""
+    table: Floats
+    likely: Integers
+    factors: Floats
+
+
 @kernel
+def allocate_workspace(block_size: int, window: int) -> Workspace:
+    n, width = block_size, min(window, block_size)
+    factors = np.empty((width + 1, width), np.float32)
+    return Workspace(
+        np.empty(n, np.int64), np.empty(n), np.empty((6, n)), np.empty(n, np.int64), factors
+    )
+
+
+@borrowing
 def draw_block(
     grams: Floats,
     all_squares: Floats,
@@ -60,23 +84,22 @@ def draw_block(
     start: int,
     given: Given,
     drawn: Drawn,
-    changed: Integers,
-    falls: Floats,
+    work: Workspace,
 ) -> int:
     """Redraw the effects from `start` on into `drawn`, correcting float32 `products` as it goes.
 
-    Lists the variants whose effect `changed` and how far each `falls`, and returns their number.
+    Returns how many have changed; `work` lists them.
     """
     gram, width, n_changed = grams[start // grams.shape[1]], given.window or products.size, 0
     n_windows = (products.size + width - 1) // width
     for stage in range(n_windows):
         first = width * (n_windows - 1 - stage if given.backwards else stage)
-        lists = changed[n_changed:], falls[n_changed:]
-        n_changed += _draw_window(gram, all_squares, products, start, first, given, drawn, *lists)
+        window = gram, all_squares, products, start, first
+        n_changed = _draw_window(*window, given, drawn, work, n_changed)
     return n_changed
 
 
-@kernel
+@borrowing
 def _draw_window(
     gram: Floats,
     all_squares: Floats,
@@ -85,50 +108,49 @@ def _draw_window(
     first: int,
     given: Given,
     drawn: Drawn,
-    changed: Integers,
-    falls: Floats,
+    work: Workspace,
+    n_changed: int,
 ) -> int:
-    """As `draw_block`, for the window that begins `first` variants into the block."""
+    """Carry on `draw_block` through the window that begins `first` variants into the block."""
     (all_variances, multipliers, proportions, pi), _, noise, _, _, backwards, overshoot, _ = given
     near = products[first : first + (given.window or products.size)]
     size, own = near.size, slice(start + first, start + first + near.size)
     effects, normals, uniforms = given.effects[own], given.normals[own], given.uniforms[own]
     new_effects, components = drawn.effects[own], drawn.components[own]
     seen, squares, full_squares = drawn.products[own], drawn.squares[own], all_squares[own]
-    least, most = multipliers[0], multipliers[-1]
-    lean = overshoot if multipliers.size == 1 else 0.0
+    changed, falls, table, likely, factors = work
+    variances, gaps, slopes, rests = table[0, :size], table[1], table[2], table[3]
+    out_below, in_above = table[4], table[5]
+    least, most, one_normal = multipliers[0], multipliers[-1], multipliers.size == 1
+    lean = overshoot if one_normal else 0.0
 
-    scratch = np.zeros((5, size))
-    variances, bars, slopes, rests, gaps = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-    )
     copy_variances(all_variances, start + first, variances)
     for k in range(size):
-        squares[k] = full_squares[k]
-    factors = np.empty((0, size), np.float32)
+        squares[k], gaps[k] = full_squares[k], 0
+    n_factors = 0
     if given.window:
         prior = effects, variances, noise / most
-        factors = collapse(gram, first, near, squares, gaps, *prior, backwards)
+        n_factors = collapse(gram, first, near, squares, gaps, *prior, backwards, likely, factors)
 
     # What does not depend on the products is done first, in loops that vectorise.
+    for k in range(size):
+        out_below[k], in_above[k] = 0, 0 if one_normal else np.inf
     for k in range(size if pi < 1 else 0):
         variance = variances[k]
-        bars[k] = _bar(least * variance, most * variance, squares[k], noise, pi, uniforms[k])
-    for k in range(0 if uniforms.size else size):
+        bar, slack = _bar(least * variance, most * variance, squares[k], noise, pi, uniforms[k])
+        out_below[k], in_above[k] = bar, in_above[k] + bar + slack
+    lined = one_normal and pi > _LEAST_PI_TO_LINE
+    for k in range(size if lined else 0):
         variance = most * variances[k]
         slopes[k], rests[k] = _line(variance, squares[k], noise, normals[k], effects[k], lean)
 
     # Waiting for the Gram matrix would take longer than the draws, so fetch the likely rows ahead.
-    likely, n_likely = np.empty(size, np.int64), 0
+    n_likely = 0
     for turn in range(size):
         i = np.uint64(size - 1 - turn if backwards else turn)
         likely[np.uint64(n_likely)] = i
-        n_likely += (effects[i] != 0) | (near[i] * near[i] >= bars[i])
-    n_changed, n_fetched = 0, min(_ROWS_AHEAD, n_likely)
+        n_likely += pi == 1 or (effects[i] != 0) | (near[i] * near[i] >= out_below[i])
+    n_fetched = min(_ROWS_AHEAD, n_likely)
     for k in range(n_fetched):
         fetch_row(gram, first, likely[k])
 
@@ -137,32 +159,33 @@ def _draw_window(
         old, chosen, slope, rest = effects[i], 0, slopes[i], rests[i]
         product = seen[i] = near[i] + squares[i] * old
         if uniforms.size:
-            if (old == 0) & (product * product < bars[i]):
+            evidence, variance, square = product * product, variances[i], squares[i]
+            if (old == 0) & (evidence < out_below[i]):
                 continue
-            variance, square, uniform = variances[i], squares[i], uniforms[i]
-            chosen = _choose(
-                multipliers, proportions, pi, variance, product, square, noise, uniform
-            )
-            if chosen != _OUT:
-                slope, rest = _line(
-                    variance * multipliers[chosen], square, noise, normals[i], old, lean
+            chosen = _OUT if evidence < out_below[i] else 0
+            if (evidence >= out_below[i]) & (evidence <= in_above[i]):
+                chosen = _choose(
+                    multipliers, proportions, pi, variance, product, square, noise, uniforms[i]
                 )
-                if gaps[i]:  # Its mean has moved since, so it leans away from where it lay before.
-                    slope, rest = slope / (1 + lean), rest + lean * (old + gaps[i])
-        effect, row = slope * product + rest, np.uint64(first) + i
+            if not lined:
+                variance *= multipliers[chosen]
+                slope, rest = _line(variance, square, noise, normals[i], old, lean)
+            if gaps[i]:  # Its mean has moved since, so it leans away from where it lay before.
+                slope, rest = slope / (1 + lean), rest + lean * (old + gaps[i])
+        effect, row = 0.0 if chosen == _OUT else slope * product + rest, np.uint64(first) + i
         new_effects[i], components[i] = effect, chosen + 1
-        changed[n_changed], falls[n_changed] = np.uint64(start) + row, old - effect
+        place = np.uint64(n_changed)
+        changed[place], falls[place] = np.uint64(start) + row, old - effect
         n_changed += effect != old
         if n_fetched < n_likely:
-            fetch_row(gram, first, likely[n_fetched])
+            fetch_row(gram, first, likely[np.uint64(n_fetched)])
             n_fetched += 1
         # Only the variants still to come, but in whole strides: ragged ends mispredict.
         edge, fall, end = row - row % _STRIDE, np.float32(old - effect), np.uint64(products.size)
         low, high = (np.uint64(0), min(edge + _STRIDE, end)) if backwards else (edge, end)
-        for other in range(low, high):
-            products[other] += fall * gram[row, other]
-        if len(factors):
-            restore(factors, int(i), float(-fall), near)
+        add_row(products, fall, gram, row, low, high)
+        if n_factors:
+            restore(factors[:n_factors], int(i), float(-fall), near)
     return n_changed
 
 
@@ -179,12 +202,16 @@ def _line(
 @inlined
 def _bar(
     least: float, most: float, squares: float, noise: float, pi: float, uniform: float
-) -> float:
-    """A square of x'e below which a variant surely stays out, for a slab with these variances."""
+) -> tuple[float, float]:
+    """A square of x'e below which a variant surely stays out, for a slab with these variances.
+
+    If the two are equal, it surely comes in above that bar and the slack returned with it.
+    """
     odds = uniform * (1 - pi) / ((1 - uniform) * pi)
-    # A float's bits are a straight line between powers of two, so never above its logarithm.
-    bits = np.float32(odds * odds * (1 + squares * least * (1 / noise))).view(np.int32)
-    return (bits * 2.0**-23 - 127.001) * LOG_2 * noise * (noise / most + squares)
+    # A float's bits are a straight line between powers of two: at most 0.087 below its logarithm.
+    bits = np.float64(odds * odds * (1 + squares * least * (1 / noise))).view(np.int64)
+    unit = LOG_2 * noise * (noise / most + squares)
+    return (np.int32(bits >> 32) * 2.0**-20 - 1023.001) * unit, 0.089 * unit
 
 
 @inlined

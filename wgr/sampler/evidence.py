@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wgr.runtime.arrays import Floats
-from wgr.runtime.jit import inlined, kernel
+from wgr.runtime.jit import borrowing, inlined, kernel
 
 LOG_2 = float(np.log(2))
 _ROUNDER = 1.5 * 2.0**52 + 1023
@@ -47,7 +47,7 @@ def decay(x: float) -> float:
     return (low + r2 * r2 * high) * np.int64(rounded.view(np.int64) << 52).view(np.float64)
 
 
-@kernel
+@borrowing
 def copy_variances(variances: Floats, start: int, out: Floats) -> None:
     """Give each variant from `start` on its own entry, so that loops over them vectorise."""
     if variances.size == 1:

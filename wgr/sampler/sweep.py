@@ -20,7 +20,7 @@ from wgr.runtime.jit import kernel
 from wgr.runtime.threads import thread_budget
 from wgr.sampler.barrier import Crowding, meet, new_barrier, releasing
 from wgr.sampler.blocks import Blocks
-from wgr.sampler.draw import Drawn, Given, allocate_drawn, draw_block
+from wgr.sampler.draw import Drawn, Given, allocate_drawn, allocate_workspace, draw_block
 
 _PRECISION = 2.0**-12
 """The most that a block's update may err, relative to its largest change; usually 2^-15."""
@@ -86,11 +86,8 @@ def _sweep(
         to_lanes(before, first + c, residual[c])
 
     drawn, sums = allocate_drawn(n_variants), np.zeros(4 * n_bytes, np.int32)
-    products, changed, falls = (
-        np.empty(size, np.float32),
-        np.empty(size, np.int64),
-        np.empty(size),
-    )
+    products, work = np.empty(size, np.float32), allocate_workspace(size, given.window)
+    changed, falls = work.changed, work.falls
     n_changed = 1
     for turn in range(n_blocks):
         block = n_blocks - 1 - turn if given.backwards else turn
@@ -107,7 +104,7 @@ def _sweep(
             for i in range(width):
                 products[i] += shares[c, i]
 
-        n_changed = draw_block(gram, squares, products[:width], start, given, drawn, changed, falls)
+        n_changed = draw_block(gram, squares, products[:width], start, given, drawn, work)
         add_columns(X, first, changed[:n_changed], falls[:n_changed], _PRECISION, residual, sums)
 
     for c in range(n_own):

@@ -35,8 +35,8 @@ class Calls:
 
     @cached_property
     def counts(self) -> Counts:
-        nonzero = self.chunk_counts.sum(axis=0, dtype=np.int64)
-        return Counts(np.column_stack([self.n_samples - nonzero.sum(axis=1), nonzero]))
+        one, two, missing = self.chunk_counts.sum(axis=0, dtype=np.int64).T
+        return Counts(np.column_stack([self.n_samples - one - two - missing, one, two, missing]))
 
     def standardised(self) -> PackedMatrix:
         """The same memory, ready for products."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wgr.genotypes.bits import part_bits
 from wgr.genotypes.calls import Calls
-from wgr.genotypes.repack import part_bits
 from wgr.genotypes.shortfall import WORDS_AT_ONCE, vector_shortfall
 from wgr.genotypes.vector import count_bits
 from wgr.runtime.arrays import Array, Flags, Floats, Integers

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from wgr.genotypes.chunks import Chunks, chunk_shape
-from wgr.genotypes.products import combine_columns, dot_digits, gram_block
+from wgr.genotypes.gram import TILE, gram_tile
+from wgr.genotypes.products import combine_columns, dot_digits
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
 from wgr.runtime.device import on_gpu
 from wgr.runtime.progress import Advance, unseen
@@ -24,9 +26,11 @@ class Counts:
     table: Integers
     """(n_variants, 4): samples with 0, 1 and 2 effect alleles, and with a missing call."""
 
+    # Column by column: NumPy is ten times slower along rows this short.
     @property
     def called(self) -> Integers:
-        return self.table[:, :3].sum(axis=1)
+        none, one, two, _ = self.table.T
+        return none + one + two
 
     @property
     def means(self) -> Floats:
@@ -36,12 +40,14 @@ class Counts:
     @property
     def scales(self) -> Floats:
         """Standard deviations (divisor n - 1) once missing calls take the mean."""
-        squares = self.table[:, :3] * (np.arange(3) - self.means[:, None]) ** 2
-        return np.sqrt(squares.sum(axis=1) / np.maximum(self.table.sum(axis=1) - 1, 1))
+        (none, one, two, missing), means = self.table.T, self.means
+        squares = none * means**2 + one * (1 - means) ** 2 + two * (2 - means) ** 2
+        return np.sqrt(squares / np.maximum(self.called + missing - 1, 1))
 
     @property
     def varies(self) -> Flags:
-        return np.count_nonzero(self.table[:, :3], axis=1) > 1
+        none, one, two, _ = self.table.T
+        return np.maximum(np.maximum(none, one), two) < self.called
 
     @property
     def inverse_scales(self) -> Floats:
@@ -151,12 +157,21 @@ class PackedMatrix:
         blocks = slices(self.shape[1], size)
         gram = np.zeros((len(blocks), size, size), np.float32)
 
-        def fill(block: slice) -> None:
-            width = block.stop - block.start
-            gram_block(self.chunks, block.start, width, gram[block.start // size])
-            advance(width)
+        def fill(job: tuple[slice, slice, slice]) -> None:
+            block, rows, columns = job
+            own, starts = gram[block.start // size], (rows.start, columns.start)
+            gram_tile(self.chunks, tuple(block.start + at for at in starts), own[rows, columns])
+            if rows == columns:
+                advance(rows.stop - rows.start)
+            else:
+                own[columns, rows] = own[rows, columns].T
 
-        parallel_map(fill, blocks)
+        jobs = [
+            (block, *pair)
+            for block in blocks
+            for pair in combinations_with_replacement(slices(block.stop - block.start, TILE), 2)
+        ]
+        parallel_map(fill, jobs)
         return gram
 
     @cached_property

@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from wgr.genotypes.chunks import MISSING, Chunks, add_columns, dot_columns, from_lanes
-from wgr.genotypes.vector import GROUP, MAX_ADDED
+from wgr.genotypes.chunks import Chunks, add_columns, dot_columns, from_lanes
+from wgr.genotypes.vector import MAX_ADDED
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
-
-_ALLELE = 2**13
-"""One allele as a 16-bit integer: calls are exact, and a missing call's mean is rounded."""
 
 
 @kernel
@@ -38,35 +35,3 @@ def combine_columns(X: Chunks, chunks: tuple[int, int], weights: Floats, out: Fl
             count = 0
     for c in range(lanes.shape[0]):
         from_lanes(lanes[c], chunks[0] + c, out)
-
-
-@kernel
-def cross_columns(X: Chunks, variant: int, chunk: int, start: int, out: Floats) -> None:
-    """Set `out` to one chunk's share of the products of `variant` with the columns from `start`.
-
-    Only the sum over chunks is meaningful, and only if the means are those of these samples.
-    """
-    words = X.codes[chunk, variant].view(np.uint16)
-    column = np.empty(8 * words.size, np.int16)
-    imputed = np.int16(np.rint(X.means[variant] * _ALLELE))
-    for group in range(column.size // GROUP):
-        for k in range(8):
-            for w in range(16):
-                code = np.int16((words[np.uint64(16 * group + w)] >> 2 * k) & 3)
-                lane = np.uint64(GROUP * group + 16 * k + w)
-                column[lane] = imputed if code == MISSING else np.int16(code * _ALLELE)
-    dot_columns(X, chunk, start, column, X.inverse_scales[variant] / _ALLELE, out)
-
-
-@kernel
-def gram_block(X: Chunks, start: int, size: int, out: Floats) -> None:
-    """Fill `out[:size, :size]` with X'X for `size` columns from `start`."""
-    total, part = np.zeros((size, size)), np.empty(size)
-    for chunk in range(X.codes.shape[0]):
-        for k in range(size):
-            cross_columns(X, start + k, chunk, start, part[: k + 1])
-            for j in range(k + 1):
-                total[k, j] += part[j]
-    for k in range(size):
-        for j in range(k + 1):
-            out[k, j] = out[j, k] = total[k, j]

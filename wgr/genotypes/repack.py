@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wgr.genotypes.bed import LOW_BITS, ONE
+from wgr.genotypes.bits import first_marked, missing_marks, part_bits
 from wgr.genotypes.chunks import lane_of
 from wgr.genotypes.vector import count_bits
 from wgr.runtime.arrays import Array, Flags, Integers
@@ -92,13 +93,6 @@ def _count_codes(words: Array, tally: Integers) -> None:
 
 
 @inlined
-def part_bits(first: np.uint64, second: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """The low bits of two words' codes, interleaved, and likewise their high bits."""
-    change = ((first >> ONE) ^ second) & LOW_BITS
-    return first ^ change << ONE, second ^ change
-
-
-@inlined
 def _word_at(source: Array, place: int) -> np.uint64:
     """A word that the row may end within."""
     word = np.uint64(0)
@@ -154,10 +148,10 @@ def list_missing(words: Array, chunk: int, listed: Flags, start: int, lanes: Int
         row, n_found = words[chunk, j], np.uint64(0)
         for i in range(row.size):  # No branch here: which words have any is unpredictable.
             found[n_found] = i
-            n_found += np.uint64(row[i] & (row[i] >> ONE) & LOW_BITS != 0)
+            n_found += np.uint64(missing_marks(row[i]) != 0)
         for w in found[:n_found]:
-            missing = row[w] & (row[w] >> ONE) & LOW_BITS
+            missing = missing_marks(row[w])
             while missing:
-                lanes[at] = lane_of(32 * np.int64(w) + count_bits(~missing & (missing - ONE)) // 2)
+                lanes[at] = lane_of(32 * np.int64(w) + first_marked(missing))
                 missing &= missing - ONE
                 at += 1

@@ -3,14 +3,11 @@
 import numpy as np
 
 from wgr.genotypes.bed import CALLS_PER_WORD, LOW_BITS, ONE
+from wgr.genotypes.bits import transpose_rows
 from wgr.genotypes.calls import Calls
 from wgr.genotypes.vector import count_bits
 from wgr.runtime.arrays import Array, Integers
 from wgr.runtime.jit import kernel
-
-_SWAPPED = np.array(
-    [sum(3 << 2 * i for i in range(32) if not i >> s & 1) for s in range(5)], np.uint64
-)
 
 
 def by_sample(calls: Calls) -> Array:
@@ -18,7 +15,8 @@ def by_sample(calls: Calls) -> Array:
     words = calls.words
     n_chunks, n_variants, length = words.shape
     out = np.empty((n_chunks * length * 32, -(-n_variants // CALLS_PER_WORD)), np.uint64)
-    _transpose(words, out)
+    for rows, own in zip(words, np.split(out, n_chunks), strict=True):
+        transpose_rows(rows, ~np.uint64(0), own)
     return out[: calls.shape[0]]
 
 
@@ -42,31 +40,6 @@ def _called_bits(calls: Calls) -> Array:
     words = by_sample(calls)
     called = np.pad(~(words & words >> ONE) & LOW_BITS, ((0, 0), (0, words.shape[1] % 2)))
     return np.ascontiguousarray(called[:, 0::2] | called[:, 1::2] << ONE)
-
-
-@kernel
-def _transpose(words: Array, out: Array) -> None:
-    n_chunks, n_variants, length = words.shape
-    squares = np.empty((32, length), np.uint64)
-    for chunk in range(n_chunks):
-        for column in range(out.shape[1]):
-            for r in range(32):
-                j = 32 * column + r
-                for w in range(length):
-                    squares[r, w] = words[chunk, j, w] if j < n_variants else ~np.uint64(0)
-            # Swapping the off-diagonal quarters at five scales transposes each 32 x 32 square.
-            for s in range(5):
-                shift, mask = np.uint64(2 << s), _SWAPPED[s]
-                for r in range(32):
-                    if not r >> s & 1:
-                        upper, lower = squares[r], squares[r + (1 << s)]
-                        for w in range(length):
-                            change = ((upper[w] >> shift) ^ lower[w]) & mask
-                            lower[w] ^= change
-                            upper[w] ^= change << shift
-            for w in range(length):
-                for r in range(32):
-                    out[32 * (chunk * length + w) + r, column] = squares[r, w]
 
 
 @kernel

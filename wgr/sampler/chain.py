@@ -148,7 +148,7 @@ class Chain(Stateful):
             self.coefficients[0] += effect.shift(self.rng) / basis[0, 0]
         fit = basis @ self.problem.weighted(self.residual)
         spread = (self.noise.value * (1 - _OVERSHOOT**2)) ** 0.5
-        change = (1 + _OVERSHOOT) * fit + self.rng.normal(0, spread, fit.size)
+        change = (1 + _OVERSHOOT) * fit + spread * self.rng.standard_normal(fit.size)
         self.coefficient_means = self.coefficients + fit
         self.coefficients = self.coefficients + change
         if len(basis) == 1:  # BLAS is slow with a single row.

@@ -57,12 +57,14 @@ def ess_and_rhat(draws: Floats) -> tuple[float, float]:
     half = draws.shape[1] // 2
     chains = draws if len(draws) > 1 else draws[0, : 2 * half].reshape(2, half)
     with np.errstate(invalid="ignore", divide="ignore"):
-        ess = _effective_size(_normal_scores(_halves(draws)))
+        scores = _normal_scores(_halves(draws))
+        ess = _effective_size(scores)
         if chains.shape[1] < _FEWEST_DRAWS:
             return ess, np.nan
         halves = _halves(chains)
         folded = abs(halves - np.median(halves))
-        return ess, max(_rhat(_normal_scores(halves)), _rhat(_normal_scores(folded)))
+        bulk = scores if chains is draws else _normal_scores(halves)
+        return ess, max(_rhat(bulk), _rhat(_normal_scores(folded)))
 
 
 def _halves(chains: Floats) -> Floats:

@@ -107,14 +107,14 @@ class SetEffects(Stateful):
         manner = backwards, overshoot, window
         given = Given(slab, self.effects, variance, self.normals, uniforms, *manner)
         drawn, after = self.blocks.sweep(given, residual, helpers)
-        self.spent = np.flatnonzero(drawn.components > 0) if slab.pi < 1 else None
+        self.spent = (drawn.components > 0).nonzero()[0] if slab.pi < 1 else None
         return drawn, after
 
     def _adopt(self, drawn: Drawn, residual: Floats, after: Floats) -> None:
         self.effects, self.components = drawn.effects, drawn.components
         self.drift += 1
         # An empty model must be exactly zero, or the scale move would regress on rounding error.
-        if (empty := not self.components.any()) or self.drift > _MOST_DRIFT:
+        if (empty := not np.count_nonzero(self.components)) or self.drift > _MOST_DRIFT:
             residual += self.genetic
             self.genetic[:], self.drift = 0 if empty else self.blocks.matrix.times(self.effects), 0
             residual -= self.genetic

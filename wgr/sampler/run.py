@@ -73,9 +73,9 @@ class Run(Stateful):
 
     def _measure_shortfall(self) -> float:
         shortfall = genetic_noise(self.tallies)
-        if self.plan.quick or shortfall > 1:
-            return shortfall
-        for name in ("h2", "residual_variance"):
+        for name in () if self.plan.quick else ("h2", "residual_variance"):
+            if shortfall > 1:
+                break
             ess, rhat = ess_and_rhat(self.traced(name))
             if not np.isnan(ess):
                 shortfall = max(shortfall, MIN_ESS / ess, (rhat - 1) / (MAX_RHAT - 1))

@@ -6,7 +6,6 @@ Single-site updates change a term's overall size very slowly; this changes it at
 import math
 from typing import Protocol
 
-import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats
@@ -26,7 +25,8 @@ def scale_move(
     term: Rescalable, values: Floats, residual: Floats, precision: float | Floats, rng: Generator
 ) -> None:
     """Mirror c in the regression of the partial residual on `values`; updates `residual`."""
-    weighted, unit = (values * precision, 1.0) if np.ndim(precision) else (values, float(precision))
+    shared = isinstance(precision, float)
+    weighted, unit = (values, float(precision)) if shared else (values * precision, 1.0)
     squares = float(weighted @ values)
     if squares > 0:
         mean = 1 + float(weighted @ residual) / squares

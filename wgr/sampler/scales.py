@@ -63,8 +63,11 @@ def mirror(current: float, rivals: Floats) -> float:
     It is reversible for the distribution that the `rivals` were drawn from, and moves twice as
     far as one draw would. Two in a row, with nothing redrawn between them, undo each other.
     """
-    ordered: list[float] = sorted([current, *rivals.tolist()])
-    return ordered[-1 - ordered.index(current)]
+    ordered = rivals.copy()
+    ordered.sort()
+    rank = int(ordered.searchsorted(current))
+    opposite = ordered.size - rank
+    return current if opposite == rank else ordered.item(opposite - (opposite > rank))
 
 
 def accept(log_ratio: float, rng: Generator) -> bool:
@@ -111,7 +114,7 @@ class Variances(Stateful):
 
     @property
     def value(self) -> float:
-        return float(self.values[0])
+        return self.values.item(0)
 
     @property
     def rescalable(self) -> bool:
@@ -134,13 +137,13 @@ class Variances(Stateful):
 
     def update_each(self, effects: Floats, included: Flags, rng: Generator, tie: float) -> None:
         """Redraw the variances. Those of excluded effects follow the scale, and do not hold it."""
-        own = slice(None) if included.all() else np.flatnonzero(included)
+        own = slice(None) if np.count_nonzero(included) == effects.size else included.nonzero()[0]
         squares, before = effects[own] ** 2, self.scale
         informed = (self.scale + squares) / rng.chisquare(self.df + 1, squares.size)
         self._update_scale(squares.size, float((1 / informed).sum()), rng, tie)
         if squares.size < effects.size:
             self.values *= self.scale / before
-            renewed = self.values[rng.integers(_RENEWAL) :: _RENEWAL]
+            renewed = self.values[int(_RENEWAL * rng.random()) :: _RENEWAL]
             renewed[:] = self.scale / rng.chisquare(self.df, renewed.size)
         self.values[own] = informed
 

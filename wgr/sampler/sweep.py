@@ -47,6 +47,8 @@ class PackedBlocks(Blocks):
         after, barrier = np.empty(X.n_samples), new_barrier(n_threads)
         partials = np.empty((2, len(X.codes), self.gram.shape[1]))
         shared = (X, self.gram, self.squares, given, residual, after, partials, barrier)
+        if n_threads == 1:
+            return _sweep(*shared, 0), after
 
         def take_part(thread: int) -> Drawn:
             with releasing(barrier):

@@ -33,7 +33,7 @@ class Batch(Stateful):
         if chain.random:
             self.random += np.concatenate([own.effects for own in chain.random])
         if (windows := chain.problem.windows) is not None:
-            included = np.flatnonzero(chain.markers.gather("effects") != 0)
+            included = (chain.markers.gather("effects") != 0).nonzero()[0]
             self.windows[windows[included]] += 1  # Once if repeated.
 
     def absorb(self, other: "Batch") -> None:

@@ -16,29 +16,32 @@ from wgr.runtime.threads import slices
 _CELLS_AT_ONCE = 2**16
 
 
-def write_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Tab-separated with a header, NA for a missing value and numbers that read back exactly."""
+def write_table(
+    frame: pd.DataFrame, path: str | Path, *, preamble: str = "", missing: str = "NA"
+) -> None:
+    """Tab-separated with a header, and numbers that read back exactly."""
     zipped = Path(path).suffix == ".gz"
     with (
         gzip.GzipFile(path, "wb", compresslevel=1, mtime=0)
         if zipped
         else Path(path).open("wb") as file
     ):
-        file.write(("\t".join(_cells(frame.columns.to_series())) + "\n").encode())
+        header = "\t".join(_cells(frame.columns.to_series(), missing))
+        file.write(f"{preamble}{header}\n".encode())
         for rows in slices(len(frame), max(1, _CELLS_AT_ONCE // max(frame.shape[1], 1))):
-            columns = [_cells(column) for _, column in frame.iloc[rows].items()]
+            columns = [_cells(column, missing) for _, column in frame.iloc[rows].items()]
             file.write(("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n").encode())
 
 
-def _cells(column: pd.Series) -> list[str]:
+def _cells(column: pd.Series, missing: str) -> list[str]:
     if column.dtype in (np.float64, np.int64):
         # This prints the shortest exact digits, as repr does, several times faster.
         text = to_json(column.tolist(), inf_nan_mode="constants").decode()[1:-1]
-        return text.replace("NaN", "NA").replace("Infinity", "inf").split(",")
+        return text.replace("NaN", missing).replace("Infinity", "inf").split(",")
     if column.dtype == np.float32:
-        cells = np.where(column.isna(), "NA", column.to_numpy().astype(str)).tolist()
+        cells = np.where(column.isna(), missing, column.to_numpy().astype(str)).tolist()
     else:
-        cells = np.where(column.isna(), "NA", column.to_numpy(object)).tolist()
+        cells = np.where(column.isna(), missing, column.to_numpy(object)).tolist()
     try:
         together = "".join(cells)
     except TypeError:

@@ -1,6 +1,5 @@
 """The files of a saved model: text and plain arrays, so that loading one runs no code."""
 
-import gzip
 import json
 from pathlib import Path
 from tokenize import TokenError
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from wgr import __version__
 from wgr.genotypes.cohort import VARIANT_COLUMNS
-from wgr.io.write import write_json
+from wgr.io.write import write_json, write_table
 from wgr.regression.covariates import Encoding
 from wgr.runtime.arrays import Floats
 from wgr.runtime.errors import InputError
@@ -60,13 +59,13 @@ def write_model(
     write_json(description.model_dump(), folder / "model.json")
     extras = [name for name in ("set", "occurrence") if name in effects]
     table = effects.reindex(columns=[*VARIANT_COLUMNS, *_FLOATS, *extras])
-    # Shortest exact decimals, spelt once for both files.
-    for name in _FLOATS:
-        table[name] = np.array(list(map(repr, table[name].to_numpy(float).tolist())), object)
-    table.to_csv(folder / "effects.tsv", sep="\t", index=False, lineterminator="\n")
+    table = table.astype(dict.fromkeys(_FLOATS, float))
+    for name in table.columns.difference(_FLOATS):
+        if (blank := table[name].isna()).any():
+            table[name] = table[name].astype(object).mask(blank, "")
+    write_table(table, folder / "effects.tsv", missing="nan")
     catalog = table[list(_CATALOG_NAMES)].rename(columns=_CATALOG_NAMES)
-    text = _catalog_header(description) + catalog.to_csv(sep="\t", index=False, lineterminator="\n")
-    (folder / "score.txt.gz").write_bytes(gzip.compress(text.encode(), 1, mtime=0))
+    write_table(catalog, folder / "score.txt.gz", preamble=_catalog_header(description))
     if draws is not None:
         np.save(folder / "draws.npy", np.asarray(draws, np.float32))
 

@@ -34,11 +34,11 @@ def real(name, trait):
     return Data(name, folder / name, folder / "pheno.tsv", trait)
 
 
-def simulated(folder, n, p):
-    """With LD, 0.4% missing calls, 5% causal variants and a heritability of 0.5."""
-    own = folder / f"{n}x{p}"
+def simulated(folder, n, p, *options):
+    """By default with LD, 0.4% missing calls, 5% causal variants and a heritability of 0.5."""
+    own = folder / "".join(map(str, [n, "x", p, *options]))
     if not own.exists():
-        process(*WGR, "simulate", "--samples", n, "--variants", p, "--out", own)
+        process(*WGR, "simulate", "--samples", n, "--variants", p, *options, "--out", own)
     return Data(f"{n:,} × {p:,}", own / "cohort", own / "pheno.tsv", "trait")
 
 

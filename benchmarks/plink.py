@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from harness import THREADS, WGR, Data, process, row, simulated
+from harness import THREADS, WGR, process, row, simulated
 
 LARGE, WIDE, MEDIUM = (80_000, 100_000), (2_000, 600_000), (20_000, 10_000)
 SQUARE, SMALL = (5_000, 20_000), (2_000, 5_000)
@@ -66,13 +66,6 @@ def _with_columns(data):
     path = data.pheno.with_name("covariates.tsv")
     table.to_csv(path, sep="\t", index=False)
     return data._replace(pheno=path)
-
-
-def _without_missing_calls(folder, n, p):
-    own = folder / f"{n}x{p}-complete"
-    if not own.exists():
-        process(*WGR, "simulate", "--samples", n, "--variants", p, "--missing", 0, "--out", own)
-    return Data(f"{n:,} × {p:,}, no missing calls", own / "cohort", own / "pheno.tsv", "trait")
 
 
 def _tests(data, trait, n_covariates):
@@ -143,7 +136,8 @@ def _relationships(data):
 def plink(folder):
     """Print a row for each comparison. The ratio is to the faster of the peers in it."""
     large = _with_columns(simulated(folder, *LARGE))
-    _linear(large, _with_columns(_without_missing_calls(folder, *LARGE)))
+    complete = _with_columns(simulated(folder, *LARGE, "--missing", 0))
+    _linear(large, complete._replace(name=f"{complete.name}, no missing calls"))
     _scoring(large)
     _scoring(simulated(folder, *WIDE))
     _counts(large)

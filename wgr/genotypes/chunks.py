@@ -44,7 +44,7 @@ class Chunks(NamedTuple):
 
 def chunk_shape(n_samples: int) -> tuple[int, int]:
     """The number and length of the chunks. They fix the order of sums, so depend on n alone."""
-    n_chunks = 1 if n_samples <= MAX_CHUNK // 2 else 2 * -(-n_samples // (2 * MAX_CHUNK))
+    n_chunks = 1 if n_samples <= MAX_CHUNK // 8 else 2 * -(-n_samples // (2 * MAX_CHUNK))
     length = GROUP * max(1, -(-n_samples // (n_chunks * GROUP)))
     return max(1, -(-n_samples // length)), length
 

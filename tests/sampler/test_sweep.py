@@ -1,6 +1,5 @@
 """The packed, blocked, threaded sweep against the single-site sampler in plain NumPy."""
 
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +9,7 @@ from support import random_copies, standardise
 
 from wgr import Cohort
 from wgr.runtime.threads import limit_threads
-from wgr.sampler import barrier, sweep
+from wgr.sampler import sweep, team
 from wgr.sampler.draw import Given, allocate_drawn, allocate_workspace, draw_block
 from wgr.sampler.evidence import Slab, conditional_moments, decay, log_evidence
 from wgr.sampler.probit import draw_liabilities
@@ -56,7 +55,7 @@ def blocks_of(copies):
 
 
 def packed_sweep(blocks, residual, given, threads=1):
-    with limit_threads(threads), ThreadPoolExecutor(2) as helpers:
+    with limit_threads(threads), team.Team() as helpers:
         return blocks.sweep(given, residual, helpers)
 
 
@@ -146,8 +145,8 @@ def test_two_threads_give_the_same_sweep_as_one():
 def test_a_sweep_that_gets_half_a_core_gives_up_a_thread_and_later_tries_again(monkeypatch):
     clock = SimpleNamespace(wall=0.0, own=0.0)
     fake = SimpleNamespace(perf_counter=lambda: clock.wall, thread_time=lambda: clock.own)
-    monkeypatch.setattr(barrier, "time", fake)
-    crowding, used = barrier.Crowding(), []
+    monkeypatch.setattr(team, "time", fake)
+    crowding, used = team.Crowding(), []
     for share in [1, 1, 0.5] + [1] * 10:
         with crowding.threads(4) as n_threads:
             used.append(n_threads)

@@ -114,10 +114,10 @@ def _add_imputed(own: Array, other: Array, shifts: Floats, others: Floats, out: 
         for w in range(TILE // CALLS_PER_WORD):
             missing = missing_marks(own[sample, w])
             while missing:
-                j = np.uint64(CALLS_PER_WORD * w + first_marked(missing))
+                row = np.uint64(CALLS_PER_WORD * w + first_marked(missing))
                 missing &= missing - ONE
                 for k in range(TILE):
-                    sums[j, k] += values[k]
+                    sums[row, k] += values[k]
     for j in range(shifts.size):
         for i in range(TILE // 4):
             for k in range(4):

@@ -212,6 +212,6 @@ def _list_missing(rows: Array, listed: Flags, lanes: Integers, found: Array) -> 
         for w in found[:n_found]:
             missing = missing_marks(row[w])
             while missing:
-                lanes[at] = lane_of(32 * np.int64(w) + first_marked(missing))
+                lanes[at] = lane_of(32 * int(np.int64(w)) + first_marked(missing))
                 missing &= missing - ONE
                 at += ONE

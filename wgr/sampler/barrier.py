@@ -1,9 +1,6 @@
 """A meeting point for the threads of one sweep. They meet too often to sleep, so they spin."""
 
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,12 +10,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from wgr.runtime.arrays import Integers
-from wgr.runtime.jit import kernel
+from wgr.runtime.jit import borrowing
 
 _SPINS_BEFORE_YIELDING = 50_000
 _GONE = -1
-_LEAST_SHARE_OF_A_CORE = 0.6
-_SWEEPS_TO_SPARE = 8
+_YIELDS_BEFORE_SLEEPING = 4000
+"""A millisecond or two."""
 
 
 def new_barrier(n_threads: int) -> Integers:
@@ -26,38 +23,12 @@ def new_barrier(n_threads: int) -> Integers:
     return np.zeros((n_threads, 16), np.int64)
 
 
-class Crowding:
-    """Notices when the threads have too few cores, and then gives one up for a while.
-
-    Two threads that share a core wait out each other's spinning at every meeting.
-    """
-
-    def __init__(self) -> None:
-        self.sweeps_to_spare = 0
-
-    @contextmanager
-    def threads(self, wanted: int) -> Iterator[int]:
-        """How many threads to use for the sweep in this block."""
-        sparing = self.sweeps_to_spare > 0
-        wall, own = time.perf_counter(), time.thread_time()
-        yield max(wanted - sparing, 1)
-        if sparing:
-            self.sweeps_to_spare -= 1
-        elif time.thread_time() - own < _LEAST_SHARE_OF_A_CORE * (time.perf_counter() - wall):
-            self.sweeps_to_spare = _SWEEPS_TO_SPARE
+def give_up(barrier: Integers) -> None:
+    """Release the threads that would wait for this one for ever."""
+    barrier[:, 1] = _GONE
 
 
-@contextmanager
-def releasing(barrier: Integers) -> Iterator[None]:
-    """If this block fails, release the threads that would wait for it for ever."""
-    try:
-        yield
-    except BaseException:
-        barrier[:, 1] = _GONE
-        raise
-
-
-@kernel
+@borrowing
 def meet(barrier: Integers, thread: int) -> bool:
     """Wait for the other threads, and see all that they wrote. False if one has given up."""
     meeting = barrier[thread, 0] + 1
@@ -71,6 +42,23 @@ def meet(barrier: Integers, thread: int) -> bool:
                     return False
                 _yield_core()
     return True
+
+
+@borrowing
+def ring(bell: Integers) -> None:
+    """End every `linger`. Only one thread may ring."""
+    _publish(bell, bell[0] + 1)
+
+
+@borrowing
+def linger(barrier: Integers, thread: int, bell: Integers) -> None:
+    """Meet for the last time. Helpers then stay awake a little, in case `bell` rings again."""
+    rings = _observe(bell)
+    if meet(barrier, thread) and thread:
+        for _ in range(_YIELDS_BEFORE_SLEEPING):
+            if _observe(bell) != rings:
+                break
+            _yield_core()
 
 
 @intrinsic

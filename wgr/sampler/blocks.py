@@ -1,7 +1,6 @@
 """A matrix in blocks of columns. Only the loop over them differs between kinds of matrix."""
 
 from abc import ABC, abstractmethod
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -11,6 +10,7 @@ from wgr.genotypes.matrix import Matrix
 from wgr.runtime.arrays import Floats
 from wgr.runtime.progress import Advance, unseen
 from wgr.sampler.draw import Drawn, Given
+from wgr.sampler.team import Team
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,5 +31,5 @@ class Blocks(ABC):
         return cls(matrix, gram, squares.astype(np.float64))
 
     @abstractmethod
-    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+    def sweep(self, given: Given, residual: Floats, team: Team) -> tuple[Drawn, Floats]:
         """Redraw every effect once. Returns the draws and the residual that goes with them."""

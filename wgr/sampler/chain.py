@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from wgr.runtime.arrays import Floats
-from wgr.runtime.threads import stop_if_cancelled, thread_budget
+from wgr.runtime.threads import stop_if_cancelled
 from wgr.sampler.markers import Markers
 from wgr.sampler.probit import draw_liabilities, mirror_liabilities
 from wgr.sampler.problem import Problem
@@ -17,6 +16,7 @@ from wgr.sampler.random_effects import RandomEffect
 from wgr.sampler.scale_move import subtract
 from wgr.sampler.scales import RIVALS, Variances, accept, mirror, vague_scale_prior
 from wgr.sampler.state import Stateful
+from wgr.sampler.team import Team
 from wgr.settings.priors import Variance
 
 PERSON = "IID"
@@ -74,16 +74,16 @@ class Chain(Stateful):
         """Redraw everything `count` times. Yields whether each sweep gave moments."""
         for own in self.markers.sets:
             own.spent = None  # A checkpoint does not keep the unused normals.
-        with ThreadPoolExecutor(thread_budget()) as helpers:
+        with Team() as team:
             for _ in range(count):
                 stop_if_cancelled()
-                yield self._step(helpers)
+                yield self._step(team)
 
-    def _step(self, helpers: Executor) -> bool:
+    def _step(self, team: Team) -> bool:
         ordinary = not (self.markers.has_ridge and self.sweeps % _RIDGE_PERIOD == 1)
         if self.problem.binary:
             self._update_liabilities()
-        self._update_markers(ordinary, helpers)
+        self._update_markers(ordinary, team)
         for effect in reversed(self.random):  # The person effect was integrated out: it is first.
             effect.update(self.residual, self.noise.value, self.rng)
         self._update_coefficients()
@@ -102,10 +102,10 @@ class Chain(Stateful):
         else:
             draw_liabilities(self.problem.values, self.response, self.residual, self.rng)
 
-    def _update_markers(self, ordinary: bool, helpers: Executor) -> None:
+    def _update_markers(self, ordinary: bool, team: Team) -> None:
         problem, markers, variance = self.problem, self.markers, self.noise.value
         if problem.people is None and problem.weights is None:
-            self._sweep(self.residual, variance, ordinary, helpers)
+            self._sweep(self.residual, variance, ordinary, team)
             markers.update_priors(self.residual, 1 / variance, self.rng, self.sweeps)
             return
 
@@ -115,18 +115,18 @@ class Chain(Stateful):
         least, before = float(variances.min()), markers.genetic.copy()
         kept = least / variances
         working = kept * means + np.sqrt(least * (1 - kept)) * self.rng.standard_normal(kept.size)
-        self._sweep(working, least, ordinary, helpers)
+        self._sweep(working, least, ordinary, team)
         means = means - (markers.genetic - before)
         markers.update_priors(means, 1 / variances, self.rng, self.sweeps)
         self.residual -= self._by_record(markers.genetic - before)
 
-    def _sweep(self, residual: Floats, variance: float, ordinary: bool, helpers: Executor) -> None:
+    def _sweep(self, residual: Floats, variance: float, ordinary: bool, team: Team) -> None:
         gain = 2 / self.sweeps**0.5 if 0 < self.sweeps < self.tuning else 0.0
         for own in self.markers.sets:
             if ordinary:
-                own.sweep(residual, variance, self.rng, helpers)
+                own.sweep(residual, variance, self.rng, team)
             else:
-                own.ridge_move(residual, variance, self.rng, helpers, gain)
+                own.ridge_move(residual, variance, self.rng, team, gain)
 
     def _by_person(self) -> tuple[Floats, Floats]:
         """Each person's mean residual and its variance, with their own effect integrated out."""

@@ -1,6 +1,5 @@
 """One Gibbs sweep over a matrix on a GPU, which multiplies while the host draws."""
 
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from threading import local
 from typing import Self
@@ -12,6 +11,7 @@ from wgr.runtime.arrays import Floats
 from wgr.runtime.progress import Advance
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, allocate_workspace, draw_block
+from wgr.sampler.team import Team
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class CudaBlocks(Blocks):
         cohort.map_calls("Copying to the GPU", send)
         return cls.of(matrix, advance)
 
-    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+    def sweep(self, given: Given, residual: Floats, team: Team) -> tuple[Drawn, Floats]:
         n_variants, size = self.matrix.shape[1], self.gram.shape[1]
         if not hasattr(self.by_thread, "vector"):
             self.by_thread.vector = ResidentVector(self.matrix, size)

@@ -1,7 +1,5 @@
 """One Gibbs sweep over a dense matrix, on one thread."""
 
-from concurrent.futures import Executor
-
 import numpy as np
 
 from wgr.genotypes.floats import DenseMatrix
@@ -9,12 +7,13 @@ from wgr.runtime.arrays import Floats
 from wgr.runtime.jit import kernel
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, allocate_workspace, draw_block
+from wgr.sampler.team import Team
 
 
 class DenseBlocks(Blocks):
     matrix: DenseMatrix
 
-    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+    def sweep(self, given: Given, residual: Floats, team: Team) -> tuple[Drawn, Floats]:
         after = residual.astype(np.float32)
         drawn = _sweep(self.matrix.columns, self.gram, self.squares, given, after)
         return drawn, after.astype(np.float64)

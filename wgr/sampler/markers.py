@@ -3,7 +3,6 @@
 import math
 import operator
 import weakref
-from concurrent.futures import Executor
 from functools import reduce
 
 import numpy as np
@@ -19,6 +18,7 @@ from wgr.sampler.problem import Problem
 from wgr.sampler.scale_move import scale_move
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
 from wgr.sampler.state import Stateful
+from wgr.sampler.team import Team
 
 _RIDGE_ACCEPTANCE = 0.6
 _LEVEL_PRIOR = Density(SHAPE, SHAPE)
@@ -53,18 +53,18 @@ class SetEffects(Stateful):
         self.spent: Integers | None = None
         """Which `normals` a sweep has looked at: those of included effects. None means all."""
 
-    def sweep(self, residual: Floats, variance: float, rng: Generator, helpers: Executor) -> None:
+    def sweep(self, residual: Floats, variance: float, rng: Generator, team: Team) -> None:
         """Redraw the effects, updating `residual`, whose noise has this `variance`."""
         slab = self.prior.slab()
         overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
         sparse = slab.pi < _MOST_PI_TO_COLLAPSE and slab.multipliers.size == 1
         window = _WINDOW if sparse else 0
-        drawn, after = self._draw(slab, residual, variance, rng, helpers, overshoot, window)
+        drawn, after = self._draw(slab, residual, variance, rng, team, overshoot, window)
         self._adopt(drawn, residual, after)
         self.moments = conditional_moments(slab, drawn.products, drawn.squares, variance)
 
     def ridge_move(
-        self, residual: Floats, variance: float, rng: Generator, helpers: Executor, gain: float
+        self, residual: Floats, variance: float, rng: Generator, team: Team, gain: float
     ) -> None:
         """Propose a new pi with the genetic variance held, and sweep under the proposal.
 
@@ -77,7 +77,7 @@ class SetEffects(Stateful):
         accepted = False
         if old.pi * factor < 1:
             new = old._replace(variances=old.variances / factor, pi=old.pi * factor)
-            drawn, after = self._draw(new, residual, variance, rng, helpers)
+            drawn, after = self._draw(new, residual, variance, rng, team)
             seen = (drawn.products, self.blocks.squares, variance)
             log_ratio = log_evidence(new, *seen) - log_evidence(old, *seen)
             if accepted := accept(log_ratio + prior.ridge_log_ratio(factor), rng):
@@ -91,7 +91,7 @@ class SetEffects(Stateful):
         residual: Floats,
         variance: float,
         rng: Generator,
-        helpers: Executor,
+        team: Team,
         overshoot: float = 0.0,
         window: int = 0,
     ) -> tuple[Drawn, Floats]:
@@ -106,7 +106,7 @@ class SetEffects(Stateful):
             self.normals[self.spent] = rng.standard_normal(self.spent.size)
         manner = backwards, overshoot, window
         given = Given(slab, self.effects, variance, self.normals, uniforms, *manner)
-        drawn, after = self.blocks.sweep(given, residual, helpers)
+        drawn, after = self.blocks.sweep(given, residual, team)
         self.spent = (drawn.components > 0).nonzero()[0] if slab.pi < 1 else None
         return drawn, after
 

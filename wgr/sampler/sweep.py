@@ -1,8 +1,8 @@
 """One Gibbs sweep over a packed matrix: a loop over blocks, with threads sharing the samples."""
 
 import math
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from wgr.genotypes.packed import PackedMatrix
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
 from wgr.runtime.threads import thread_budget
-from wgr.sampler.barrier import Crowding, meet, new_barrier, releasing
+from wgr.sampler.barrier import linger, meet, ring
 from wgr.sampler.blocks import Blocks
 from wgr.sampler.draw import Drawn, Given, allocate_drawn, allocate_workspace, draw_block
+from wgr.sampler.team import Crowding, Team
 
 _PRECISION = 2.0**-12
 """The most that a block's update may err, relative to its largest change; usually 2^-15."""
@@ -32,34 +33,21 @@ class PackedBlocks(Blocks):
     matrix: PackedMatrix
     crowding: Crowding = field(default_factory=Crowding)
 
-    def sweep(self, given: Given, residual: Floats, helpers: Executor) -> tuple[Drawn, Floats]:
+    def sweep(self, given: Given, residual: Floats, team: Team) -> tuple[Drawn, Floats]:
         worthwhile = 1 + math.prod(self.matrix.shape) // _GENOTYPES_FOR_A_THREAD
         wanted = min(thread_budget(), len(self.matrix.chunks.codes), worthwhile)
         if wanted == 1:
-            return self._sweep_on(1, given, residual, helpers)
+            return self._sweep_on(1, given, residual, team)
         with self.crowding.threads(wanted) as n_threads:
-            return self._sweep_on(n_threads, given, residual, helpers)
+            return self._sweep_on(n_threads, given, residual, team)
 
     def _sweep_on(
-        self, n_threads: int, given: Given, residual: Floats, helpers: Executor
+        self, n_threads: int, given: Given, residual: Floats, team: Team
     ) -> tuple[Drawn, Floats]:
         X = self.matrix.chunks
-        after, barrier = np.empty(X.n_samples), new_barrier(n_threads)
-        partials = np.empty((2, len(X.codes), self.gram.shape[1]))
-        shared = (X, self.gram, self.squares, given, residual, after, partials, barrier)
-        if n_threads == 1:
-            return _sweep(*shared, 0), after
-
-        def take_part(thread: int) -> Drawn:
-            with releasing(barrier):
-                return _sweep(*shared, thread)
-
-        with releasing(barrier):
-            jobs = [helpers.submit(take_part, thread) for thread in range(1, n_threads)]
-            drawn = _sweep(*shared, 0)
-        for job in jobs:
-            job.result()
-        return drawn, after
+        after, partials = np.empty(X.n_samples), np.empty((2, len(X.codes), self.gram.shape[1]))
+        shared = (X, self.gram, self.squares, given, residual, after, partials, team.bell)
+        return team.share(partial(_sweep, *shared), n_threads), after
 
 
 @kernel
@@ -71,6 +59,7 @@ def _sweep(
     before: Floats,
     after: Floats,
     partials: Floats,
+    bell: Integers,
     barrier: Integers,
     thread: int,
 ) -> Drawn:
@@ -78,6 +67,8 @@ def _sweep(
 
     The threads make the same draws from the same numbers, so they meet only once a block.
     """
+    if thread == 0:
+        ring(bell)
     n_chunks, n_variants, n_bytes = X.codes.shape
     n_blocks, size = gram.shape[:2]
     first = thread * n_chunks // len(barrier)
@@ -100,7 +91,7 @@ def _sweep(
                 units[c] = round_to_int16(residual[c], rounded[c])
             dot_columns(X, first + c, start, rounded[c], units[c], shares[first + c, :width])
         if not meet(barrier, thread):
-            break
+            return drawn
         products[:] = 0
         for c in range(n_chunks):
             for i in range(width):
@@ -111,4 +102,5 @@ def _sweep(
 
     for c in range(n_own):
         from_lanes(residual[c], first + c, after)
+    linger(barrier, thread, bell)
     return drawn

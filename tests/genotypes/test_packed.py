@@ -47,6 +47,16 @@ def test_products_match_numpy_for_any_size_missingness_and_subset(
     assert_products_match(Cohort.from_array(copies)[rows, columns], copies[rows][:, columns], rng)
 
 
+@pytest.mark.parametrize("missing", [0, 0.004, 0.3])
+@pytest.mark.parametrize(("n", "p"), [(2, 1), (128, 129), (1025, 256), (2 * MAX_CHUNK + 1, 300)])
+def test_a_gram_block_of_several_tiles_is_exact_to_single_precision(n, p, missing):
+    copies = random_copies(n, p, missing, np.random.default_rng(n))
+    copies[:, 5:6], copies[:, 200:201] = np.nan, 2
+    X = standardise(copies)
+    gram = Cohort.from_array(copies).pack().gram_blocks(p)[0]
+    np.testing.assert_allclose(gram, X.T @ X, atol=1e-7 * n)
+
+
 def test_constant_and_wholly_missing_variants_are_zero_columns():
     copies = np.array([[1, np.nan, 2, 0], [1, np.nan, np.nan, 1], [1, np.nan, 2, 2]])
     matrix = Cohort.from_array(copies).pack()

@@ -137,6 +137,14 @@ def test_any_names_and_numbers_survive_saving_and_add_no_row_to_the_export(
     assert export["effect"].tolist() == effects["effect"].tolist()
 
 
+def test_an_unknown_allele_is_saved_blank_and_an_unknown_number_reads_back(tmp_path):
+    effects = make_model(make_cohort(p=2)).effects.assign(other_allele=["G", None])
+    Model("height", effects).write(tmp_path)
+    loaded = Model.load(tmp_path).effects
+    assert loaded["other_allele"].tolist() == ["G", ""]
+    assert loaded["sd"].isna().all()
+
+
 def test_covariates_complete_the_linear_predictor_and_the_probability():
     cohort = make_cohort(4)
     covariates = pd.DataFrame({"age": [1, 2, 4, np.nan], "sex": ["F", "M", "M", "F"]})

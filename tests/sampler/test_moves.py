@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from numba import njit
 from scipy.stats import gamma, kstest, recipinvgauss, truncnorm
 
 from wgr.sampler.collapse import collapse, restore
 from wgr.sampler.priors.lasso import draw_variances
 from wgr.sampler.probit import mirror_liabilities
 from wgr.sampler.scales import RIVALS, mirror
+from wgr.sampler.strides import add_row
 
 
 def test_mirroring_keeps_a_skewed_distribution_and_crosses_its_median():
@@ -16,6 +18,20 @@ def test_mirroring_keeps_a_skewed_distribution_and_crosses_its_median():
     after = np.array([mirror(x, rng.standard_gamma(2, RIVALS)) for x in before])
     assert kstest(after, gamma(2).cdf).pvalue > 1e-3
     assert np.corrcoef(gamma(2).cdf([before, after]))[0, 1] < -0.95
+
+
+def test_a_mirrored_value_has_the_opposite_rank():
+    rivals = np.array([4.0, 1, 3, 2])
+    assert [mirror(x, rivals) for x in (0, 1.5, 2.5, 3.5, 5)] == [4, 3, 2.5, 2, 1]
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 0), (0, 31), (32, 96), (3, 100)])
+def test_adding_part_of_a_row_leaves_the_rest(low, high):
+    rows = np.random.default_rng(0).standard_normal((3, 100), np.float32)
+    target, expected = rows[0].copy(), rows[0].copy()
+    expected[low:high] += np.float32(0.3) * rows[2, low:high]
+    njit(lambda own, rows: add_row(own, 0.3, rows, 2, low, high))(target, rows)
+    np.testing.assert_array_equal(target, expected)
 
 
 @pytest.mark.parametrize("mean", [-30, -1.5, 0, 2])

@@ -1,5 +1,6 @@
 """The packed, blocked, threaded sweep against the single-site sampler in plain NumPy."""
 
+import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -140,6 +141,19 @@ def test_two_threads_give_the_same_sweep_as_one():
     (one, after_one), (two, after_two) = (packed_sweep(blocks, residual, given, t) for t in (1, 2))
     np.testing.assert_array_equal(one.effects, two.effects)
     np.testing.assert_array_equal(after_one, after_two)
+
+
+def test_one_team_serves_sweeps_in_a_row_on_any_number_of_threads():
+    rng, n, p = np.random.default_rng(5), 20_000, 200
+    blocks = sweep.PackedBlocks.of(Cohort.from_array(random_copies(n, p, 0.01, rng)).pack())
+    given = Given(slab_of("spike", p, rng), np.zeros(p), 1.0, rng.random(p), rng.random(p))
+    residual, before = rng.standard_normal(n), threading.active_count()
+    with team.Team() as helpers:
+        results = [blocks._sweep_on(k, given, residual, helpers) for k in (1, 2, 2, 4, 3, 1, 4)]
+    assert threading.active_count() == before
+    for drawn, after in results[1:]:
+        np.testing.assert_array_equal(drawn.effects, results[0][0].effects)
+        np.testing.assert_array_equal(after, results[0][1])
 
 
 def test_a_sweep_that_gets_half_a_core_gives_up_a_thread_and_later_tries_again(monkeypatch):

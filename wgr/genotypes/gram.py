@@ -1,7 +1,7 @@
 """X'X by counting bits, a tile of variants against a tile.
 
-With x as in `linkage`, zero where a call is missing, and m marking those calls, an imputed column
-is x + m (mean - 1). Products of x are counted; the few of m are looked up sample by sample.
+A call is x = copies - 1, as in `linkage`. Products of x are counted with the missing calls at zero;
+what those add once they are imputed is then looked up sample by sample.
 """
 
 import numpy as np
@@ -97,7 +97,10 @@ def _by_sample(rows: Array) -> Array:
 
 @kernel
 def _add_imputed(own: Array, other: Array, shifts: Floats, others: Floats, out: Floats) -> None:
-    """Add what `own` imputed calls give, but only half where the `other` is imputed too."""
+    """Add what `own` imputed calls give, but only half where the `other` is imputed too.
+
+    An imputed call's x is its variant's entry in `shifts`, or in `others`.
+    """
     sums, values = np.zeros((shifts.size, TILE), np.int32), np.empty(TILE, np.int32)
     other_bytes = other.view(np.uint8)
     for sample in range(len(own)):

@@ -55,13 +55,12 @@ def repack_rows(
     counts: Integers,
 ) -> None:
     """Copy `bed[sources]` into `words[:, targets]`, counting each chunk's codes 1, 2 and 3."""
-    n_words = -(-bed.shape[1] // 8)
     if picker.first_byte >= 0 or picker.kept.size or _FEW * picker.rows.size < 4 * bed.shape[1]:
         picked = np.zeros(picker.rows.size // 32 + 2, np.uint64)
         scratch = np.empty(picker.kept.size, np.uint64), picked
         _repack_each(bed, sources, picker, targets, words, counts, *scratch)
         return
-    squares = np.zeros((32, n_words), np.uint64)
+    squares = np.zeros((32, -(-bed.shape[1] // 8)), np.uint64)
     shuffled = np.zeros((32, picker.rows.size // 32 + 1), np.uint64)
     for first in range(0, sources.size, 32):
         _shuffle(bed, sources[first : first + 32], picker.rows, squares, shuffled)

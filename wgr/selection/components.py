@@ -136,7 +136,7 @@ def _sum_batches(
         matrix = cohort.pack(own).centred_at(means[own])
         return matrix.times(weights_of(matrix, own))
 
-    size = int(np.clip(_BATCH_CALLS // max(len(cohort), 1), 256, 2048))
+    size = int(np.clip(_BATCH_CALLS // max(len(cohort), 1), 256, max(2048, cohort.shape[1] // 64)))
     batches = slices(cohort.shape[1], size)
     total: Floats = np.zeros(1)
     for wave in slices(len(batches), 2 * thread_budget()):

@@ -4,9 +4,10 @@ A code is the number of effect alleles, or 3 for a missing call. With C the code
 missing-call indicator, a standardised column is `(C + (mean - 3) M - mean) / scale`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from wgr.genotypes.vector import (
     GROUP,
@@ -47,6 +48,22 @@ def chunk_shape(n_samples: int) -> tuple[int, int]:
     n_chunks = 1 if n_samples <= MAX_CHUNK // 8 else 2 * -(-n_samples // (2 * MAX_CHUNK))
     length = GROUP * max(1, -(-n_samples // (n_chunks * GROUP)))
     return max(1, -(-n_samples // length)), length
+
+
+@register_jitable
+def aligned_empty(size: int, dtype: Any) -> Array:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    memory = np.empty(size + 64, dtype)
+    start = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
+    return memory[start : start + size]
+
+
+@kernel
+def aligned_sums(X: Chunks) -> Integers:
+    """The scratch space of `add_columns`."""
+    sums = aligned_empty(4 * X.codes.shape[2], np.int32)
+    sums[:] = 0
+    return sums
 
 
 @kernel
@@ -134,8 +151,8 @@ def add_columns(
 ) -> None:
     """Add at most `MAX_ADDED` weighted columns to `target`, a row for each chunk in lane order.
 
-    No weight is off by more than `precision` times the largest. `sums` is int32 scratch space of
-    one chunk's length that must be zero, and is left so.
+    No weight is off by more than `precision` times the largest. `sums` comes from `aligned_sums`,
+    and is left as it was.
     """
     assert variants.size <= MAX_ADDED
     means, inverse_scales, often = X.means, X.inverse_scales, X.often_missing

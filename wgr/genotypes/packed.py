@@ -1,5 +1,6 @@
 """A standardised genotype matrix that stays at two bits a call."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from wgr.genotypes.chunks import Chunks, chunk_shape
+from wgr.genotypes.chunks import Chunks, aligned_empty, chunk_shape
 from wgr.genotypes.gram import TILE, gram_tile
 from wgr.genotypes.products import combine_columns, dot_digits
 from wgr.runtime.arrays import Array, Flags, Floats, Integers
@@ -74,7 +75,8 @@ class Digits:
         n_chunks, length = chunk_shape(n_samples)
         remainders = np.zeros((n_vectors, n_chunks * length))
         remainders[:, :n_samples] = vectors.T
-        values = np.empty((owners.size, n_chunks, length), np.int16)
+        shape = owners.size, n_chunks, length
+        values = aligned_empty(math.prod(shape), np.int16).reshape(shape)
         units = np.zeros((owners.size, n_vectors))
         for row, owner in enumerate(owners):
             unit = units[row, owner] = np.abs(remainders[owner]).max() / 32767 or 1.0
@@ -91,12 +93,10 @@ class Digits:
 
 
 def allocate_codes(n_samples: int, n_variants: int) -> Array:
-    """Uninitialised codes that start on a cache line, so that no vector load straddles two."""
+    """Uninitialised codes."""
     n_chunks, length = chunk_shape(n_samples)
-    size = n_chunks * n_variants * length // 4
-    memory = np.empty(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].reshape(n_chunks, n_variants, length // 4)
+    shape = n_chunks, n_variants, length // 4
+    return aligned_empty(math.prod(shape), np.uint8).reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wgr.genotypes.chunks import Chunks, add_columns, dot_columns, from_lanes
+from wgr.genotypes.chunks import Chunks, add_columns, aligned_sums, dot_columns, from_lanes
 from wgr.genotypes.vector import MAX_ADDED
 from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.jit import kernel
@@ -25,7 +25,7 @@ def dot_digits(X: Chunks, start: int, digits: Integers, out: Floats) -> None:
 def combine_columns(X: Chunks, chunks: tuple[int, int], weights: Floats, out: Floats) -> None:
     """Set the samples of `out` that lie in `range(*chunks)` to `X @ weights`."""
     lanes = np.zeros((chunks[1] - chunks[0], 4 * X.codes.shape[2]))
-    sums = np.zeros(lanes.shape[1], np.int32)
+    sums = aligned_sums(X)
     variants, own, count = np.empty(MAX_ADDED, np.int64), np.empty(MAX_ADDED), 0
     for j in range(weights.size):
         variants[count], own[count] = j, weights[j]

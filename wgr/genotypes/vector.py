@@ -4,11 +4,13 @@ Genotypes are multiplied by 16-bit integers, so each sum is exact and the same o
 One load brings a group of 128 samples as sixteen 16-bit words, and sample `8 * w + k` is field `k`
 of word `w`. A vector that multiplies a group is stored in *lane order*, with that sample at
 `16 * k + w`. Fields are masked where they lie, which multiplies them by a power of four that is
-divided out later; that saves a shift for most of them.
+divided out later; that saves a shift for most of them. Where registers hold 512 bits, two such
+vectors go side by side in each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import cycle
 from typing import Any
 
 from llvmlite import ir
@@ -31,7 +33,7 @@ _INDEX = ir.IntType(64)
 _MASKS = 4
 _PREFETCHED_GROUPS = 96
 # x86 interleaves two vectors within each 128-bit half, so sums come out in this order.
-_HALVES = ([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
+_WOVEN = (0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15)
 
 Value = Any
 
@@ -41,6 +43,8 @@ class _Emitter:
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         self.context, self.b, self.types, self.values = context, builder, signature.args, arguments
+        self.abreast = 2 if "+avx512bw" in context.codegen().magic_tuple()[2] else 1
+        self.sums = ir.VectorType(_SUMS.element, _SUMS.count * self.abreast)
 
     def array(self, argument: int) -> Any:
         return self.context.make_array(self.types[argument])(
@@ -55,6 +59,12 @@ class _Emitter:
 
     def load(self, pointer: Value) -> Value:
         return self.b.load(pointer, align=1)
+
+    def whole_register(self, pointer: Value) -> Value:
+        """Point to a vector and to any that go beside it."""
+        kind = pointer.type.pointee
+        wide = ir.VectorType(kind.element, kind.count * self.abreast)
+        return self.b.bitcast(pointer, wide.as_pointer())
 
     def shuffle(self, left: Value, right: Value, lanes: list[int]) -> Value:
         order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
@@ -80,16 +90,18 @@ class _Emitter:
             return words
         return self.b.and_(self.b.and_(words, self.b.lshr(words, _WORDS(1))), _WORDS(0x5555))
 
-    def field(self, words: Value, k: int) -> Value:
-        """Field `k` of each word, times `4 ** (k % _MASKS)`."""
-        place = k % _MASKS
-        return self.b.and_(self.b.lshr(words, _WORDS(2 * (k - place))), _WORDS(3 << 2 * place))
+    def fields(self, words: Value, ks: Sequence[int]) -> Value:
+        """Field `k` of each word, times `4 ** (k % _MASKS)`, with a `k` for each vector abreast."""
+        masks = [3 << 2 * (k % _MASKS) for k in ks for _ in range(_WORDS.count)]
+        shifted = self.b.lshr(words, words.type(2 * (ks[0] - ks[0] % _MASKS)))
+        return self.b.and_(shifted, words.type(masks))
 
     def multiply_pairs(self, left: Value, right: Value) -> Value:
         """Multiply 16-bit lanes and add neighbours: one instruction on x86."""
-        wide = ir.VectorType(ir.IntType(32), 16)
+        n = left.type.count
+        wide = ir.VectorType(ir.IntType(32), n)
         product = self.b.mul(self.b.sext(left, wide), self.b.sext(right, wide))
-        return self.b.add(*(self.shuffle(product, product, [*range(s, 16, 2)]) for s in (0, 1)))
+        return self.b.add(*(self.shuffle(product, product, [*range(s, n, 2)]) for s in (0, 1)))
 
     def prefetch(self, pointer: Value) -> None:
         byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
@@ -113,19 +125,24 @@ def dot_row(_: Any, codes: Any, chunk: Any, variant: Any, vector: Any, missing: 
 
     def emit(e: _Emitter, b: Any, _: Value, chunk: Value, variant: Value, *rest: Value) -> Value:
         row = e.row(chunk, variant)
-        sums = [cgutils.alloca_once_value(b, _SUMS(0)) for _ in range(_MASKS)]
+        sums = [cgutils.alloca_once_value(b, e.sums(0)) for _ in range(_MASKS)]
+        turns = [range(k, k + e.abreast) for k in range(0, 8, e.abreast)]
         ahead = b.gep(row, [_INDEX(_PREFETCHED_GROUPS)])
         with cgutils.for_range(b, e.groups()) as group:
             words = e.plane(e.at(row, group.index), missing.literal_value)
             e.prefetch(e.at(ahead, group.index))
-            for k in range(8):
-                values = e.load(e.at(e.vectors(3, _WORDS), group.index, 8, k))
-                term = e.multiply_pairs(e.field(words, k), values)
-                b.store(b.add(b.load(sums[k % _MASKS]), term), sums[k % _MASKS])
-        add_lanes = cgutils.get_or_insert_function(
-            b.module, ir.FunctionType(_SUMS.element, [_SUMS]), "llvm.vector.reduce.add.v8i32"
-        )
-        unscaled = [b.ashr(b.load(slot), _SUMS(2 * k)) for k, slot in enumerate(sums)]
+            words = e.shuffle(words, words, [*range(_WORDS.count)] * e.abreast)
+            for ks, slot in zip(turns, cycle(sums)):
+                values = e.whole_register(e.at(e.vectors(3, _WORDS), group.index, 8, ks[0]))
+                term = e.multiply_pairs(e.fields(words, ks), e.load(values))
+                b.store(b.add(b.load(slot), term), slot)
+        kind = ir.FunctionType(_SUMS.element, [e.sums])
+        name = f"llvm.vector.reduce.add.v{e.sums.count}i32"
+        add_lanes = cgutils.get_or_insert_function(b.module, kind, name)
+        unscaled = [
+            b.ashr(b.load(slot), e.sums([2 * (k % _MASKS) for k in ks for _ in range(_SUMS.count)]))
+            for ks, slot in zip(turns, sums, strict=False)
+        ]
         return b.call(add_lanes, [reduce(b.add, unscaled)])
 
     return types.int32(codes, types.int64, types.int64, vector, missing), _codegen(emit)
@@ -146,17 +163,19 @@ def add_eight_rows(
         named = [e.row(chunk, b.load(e.at(e.array(2).data, start, 1, r))) for r in range(16)]
         pointers, coming = named[:8], named[8:]
         scalars = [e.splat(b.load(e.at(e.array(3).data, start, 1, r)), 1) for r in range(8)]
-        pairs = [e.shuffle(scalars[r], scalars[r + 1], [0, 1] * 8) for r in range(0, 8, 2)]
+        pairs = [e.shuffle(scalars[r], scalars[r + 1], [0, 1] * e.sums.count) for r in (0, 2, 4, 6)]
         with cgutils.for_range(b, e.groups()) as group:
             for row in coming:
                 e.prefetch(e.at(row, group.index))
-            for half, lanes in enumerate(_HALVES):
+            for half in range(0, 2, e.abreast):
+                lanes = _WOVEN[8 * half :][: e.sums.count]
                 words = [e.plane(e.at(row, group.index), missing.literal_value) for row in pointers]
                 order = [lane + side for lane in lanes for side in (0, 16)]
                 woven = [e.shuffle(words[r], words[r + 1], order) for r in range(0, 8, 2)]
                 for k in range(8):
                     slot = e.at(e.vectors(5, _SUMS), group.index, 16, 2 * k + half)
-                    terms = map(e.multiply_pairs, [e.field(word, k) for word in woven], pairs)
+                    slot, ks = e.whole_register(slot), [k] * e.abreast
+                    terms = map(e.multiply_pairs, [e.fields(word, ks) for word in woven], pairs)
                     b.store(reduce(b.add, terms, e.load(slot)), slot, align=1)
 
     index = types.int64
@@ -169,7 +188,7 @@ def drain_sums(_: Any, sums: Any, unit: Any, offset: Any, target: Any, chunk: An
 
     def emit(e: _Emitter, b: Any, _: Value, unit: Value, offset: Value, *rest: Value) -> None:
         floats = ir.VectorType(unit.type, 16)
-        order = [[*_HALVES[0], *_HALVES[1]].index(lane) for lane in range(16)]
+        order = [_WOVEN.index(lane) for lane in range(16)]
         groups = b.lshr(e.array(0).nitems, _INDEX(7))
         row = e.at(e.vectors(3, floats), b.mul(rest[1], groups), 8)
         units = [e.splat(b.fmul(unit, unit.type(0.25**k)), 16) for k in range(_MASKS)]

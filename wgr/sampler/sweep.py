@@ -9,6 +9,8 @@ import numpy as np
 from wgr.genotypes.chunks import (
     Chunks,
     add_columns,
+    aligned_empty,
+    aligned_sums,
     dot_columns,
     from_lanes,
     round_to_int16,
@@ -73,12 +75,12 @@ def _sweep(
     n_blocks, size = gram.shape[:2]
     first = thread * n_chunks // len(barrier)
     n_own = (thread + 1) * n_chunks // len(barrier) - first
-    residual = np.empty((n_own, 4 * n_bytes), np.float32)
-    rounded, units = np.empty(residual.shape, np.int16), np.empty(n_own)
+    residual = aligned_empty(n_own * 4 * n_bytes, np.float32).reshape((n_own, 4 * n_bytes))
+    rounded, units = aligned_empty(residual.size, np.int16).reshape(residual.shape), np.empty(n_own)
     for c in range(n_own):
         to_lanes(before, first + c, residual[c])
 
-    drawn, sums = allocate_drawn(n_variants), np.zeros(4 * n_bytes, np.int32)
+    drawn, sums = allocate_drawn(n_variants), aligned_sums(X)
     products, work = np.empty(size, np.float32), allocate_workspace(size, given.window)
     changed, falls = work.changed, work.falls
     n_changed = 1

@@ -137,6 +137,12 @@ def test_any_names_and_numbers_survive_saving_and_add_no_row_to_the_export(
     assert export["effect"].tolist() == effects["effect"].tolist()
 
 
+def test_line_breaks_in_a_variants_name_read_back_as_they_were(tmp_path):
+    names = ["a\rb", "c\r\nd", "e\nf"]
+    Model("height", make_model(make_cohort(p=3)).effects.assign(id=names)).write(tmp_path)
+    assert Model.load(tmp_path).effects["id"].tolist() == names
+
+
 def test_an_unknown_allele_is_saved_blank_and_an_unknown_number_reads_back(tmp_path):
     effects = make_model(make_cohort(p=2)).effects.assign(other_allele=["G", None])
     Model("height", effects).write(tmp_path)

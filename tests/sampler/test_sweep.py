@@ -1,6 +1,7 @@
 """The packed, blocked, threaded sweep against the single-site sampler in plain NumPy."""
 
 import threading
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.stats import norm, truncnorm
 from support import random_copies, standardise
 
 from wgr import Cohort
-from wgr.runtime.threads import limit_threads
+from wgr.runtime.threads import CancelledError, limit_threads, stop_if_cancelled
 from wgr.sampler import sweep, team
 from wgr.sampler.draw import Given, allocate_drawn, allocate_workspace, draw_block
 from wgr.sampler.evidence import Slab, conditional_moments, decay, log_evidence
@@ -184,6 +185,35 @@ def test_a_thread_that_fails_does_not_leave_the_other_waiting(failing, monkeypat
     monkeypatch.setattr(sweep, "thread_budget", lambda: 2)
     with pytest.raises(MemoryError):
         packed_sweep(blocks, rng.standard_normal(n), given)
+
+
+def test_an_interrupt_cancels_a_helper_that_is_still_busy():
+    started, cancelled = threading.Event(), []
+
+    def part(_, thread):
+        if thread == 0:
+            started.wait()
+            raise KeyboardInterrupt
+        started.set()
+        try:
+            for _ in range(1000):
+                stop_if_cancelled()
+                time.sleep(0.01)
+        except CancelledError:
+            cancelled.append(thread)
+
+    with pytest.raises(KeyboardInterrupt), team.Team() as helpers:
+        helpers.share(part, 2)
+    assert cancelled == [1]
+
+
+def test_a_slab_of_no_variance_lets_variants_in_at_the_prior_rate():
+    rng, n, p = np.random.default_rng(6), 300, 200
+    slab, uniforms = Slab(np.zeros(1), np.ones(1), np.ones(1), 0.3), np.linspace(0.28, 0.32, p)
+    given = Given(slab, np.zeros(p), 1.0, rng.standard_normal(p), uniforms)
+    drawn, _ = packed_sweep(blocks_of(random_copies(n, p, 0, rng)), rng.standard_normal(n), given)
+    np.testing.assert_array_equal(drawn.components > 0, uniforms < 0.3)
+    assert not drawn.effects.any()
 
 
 @pytest.mark.parametrize("mean", [-30, -1.5, 0, 2])

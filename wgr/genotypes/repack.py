@@ -35,7 +35,7 @@ def plan_picking(rows: Integers, n_source: int) -> SamplePicker:
     n_words = -(-n_source // 32) if squeeze else 0
     masks = np.zeros((6, n_words), np.uint64)
     if squeeze:
-        word, place = np.divmod(rows, 32)
+        word, place = np.divmod(rows.astype(np.int64), 32)
         firsts = np.flatnonzero(np.diff(word, prepend=-1))
         rank = np.arange(rows.size) - np.repeat(firsts, np.diff(firsts, append=rows.size))
         gap = place - rank

@@ -125,7 +125,7 @@ def _read_description(path: Path) -> Description:
 def _read_effects(path: Path, n_variants: int) -> pd.DataFrame:
     """NumPy's parser, unlike that of pandas 2, reads every float back exactly."""
     numeric = dict.fromkeys(_FLOATS, "f8") | {"position": "i8", "occurrence": "i8"}
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         types = [(name, numeric.get(name, "O")) for name in file.readline().split()]
         effects = pd.DataFrame(
             np.loadtxt(file, types, comments=None, delimiter="\t", quotechar='"', ndmin=1)

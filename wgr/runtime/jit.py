@@ -88,7 +88,7 @@ def _source_key(module_name: str) -> str:
         value.__module__
         for value in vars(module).values()
         if type(value).__module__.startswith("numba.core") and value.__module__.startswith("wgr.")
-    }
+    } | {__name__}
     digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
     for name, value in vars(module).items():
         if name.isupper() and isinstance(value, Number):

@@ -68,7 +68,7 @@ def collapse(
 
 @inlined
 def fetch_row(gram: Floats, first: int, i: int) -> None:
-    """Start to bring a variant's row of its window into the cache."""
+    """Start to bring a variant's row of its window, up to 128 wide, into the cache."""
     for line in range(8):
         prefetch(gram, (first + i) * gram.shape[1] + first + 16 * line)
 

@@ -138,7 +138,7 @@ def _draw_window(
     for k in range(size if pi < 1 else 0):
         variance = variances[k]
         bar, slack = _bar(least * variance, most * variance, squares[k], noise, pi, uniforms[k])
-        out_below[k], in_above[k] = bar, in_above[k] + bar + slack
+        out_below[k], in_above[k] = bar, in_above[k] + bar + slack if variance else np.inf
     lined = one_normal and pi > _LEAST_PI_TO_LINE
     for k in range(size if lined else 0):
         variance = most * variances[k]
@@ -174,7 +174,7 @@ def _draw_window(
                 slope, rest = slope / (1 + lean), rest + lean * (old + gaps[i])
         effect, row = 0.0 if chosen == _OUT else slope * product + rest, np.uint64(first) + i
         new_effects[i], components[i] = effect, chosen + 1
-        place = np.uint64(n_changed)
+        place = np.uint64(n_changed)  # Written either way, which saves a branch.
         changed[place], falls[place] = np.uint64(start) + row, old - effect
         n_changed += effect != old
         if n_fetched < n_likely:

@@ -35,5 +35,7 @@ def add_row(_: Any, target: Any, times: Any, rows: Any, row: Any, low: Any, high
                 change = b.fmul(factor, b.load(there, align=4))
                 b.store(b.fadd(b.load(here, align=4), change), here, align=4)
 
+    if not all(own.layout == "C" and own.dtype == types.float32 for own in (target, rows)):
+        return None
     index = types.int64
     return types.void(target, types.float32, rows, index, index, index), emit

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from queue import SimpleQueue
-from threading import Thread
+from threading import Event, Thread
 from typing import Self, TypeVar
 
 import numpy as np
 
 from wgr.runtime.arrays import Integers
+from wgr.runtime.threads import cancelled_by
 from wgr.sampler.barrier import give_up, new_barrier
 
 Result = TypeVar("Result")
@@ -29,11 +30,13 @@ class Team:
     def __init__(self) -> None:
         self.bell = np.zeros(1, np.int64)
         self._helpers: list[tuple[Thread, Jobs]] = []
+        self._disbanded = Event()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *failure: object) -> None:
+        self._disbanded.set()  # After Ctrl-C, a helper may be compiling.
         for _, jobs in self._helpers:
             jobs.put(None)
         self.bell += 1
@@ -50,7 +53,8 @@ class Team:
 
         def help_with(thread: int) -> None:
             try:
-                part(barrier, thread)
+                with cancelled_by(self._disbanded):
+                    part(barrier, thread)
             except BaseException as failure:
                 failures.append(failure)
                 give_up(barrier)
@@ -83,7 +87,8 @@ def _serve(jobs: Jobs) -> None:
 class Crowding:
     """Notices when the threads have too few cores, and then gives one up for a while.
 
-    Two threads that share a core wait out each other's spinning at every meeting.
+    Two threads that share a core wait out each other's spinning at every meeting. Chains
+    share one without a lock: a lost count changes only the time.
     """
 
     def __init__(self) -> None:

@@ -1,7 +1,5 @@
 """A dense matrix against the packed one, and against plain NumPy."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from support import random_copies, standardise
@@ -12,6 +10,7 @@ from wgr.sampler.dense_sweep import DenseBlocks
 from wgr.sampler.draw import Given
 from wgr.sampler.evidence import Slab
 from wgr.sampler.sweep import PackedBlocks
+from wgr.sampler.team import Team
 
 
 def test_dense_and_packed_matrices_give_the_same_moments_and_products():
@@ -50,7 +49,7 @@ def test_a_dense_sweep_makes_the_packed_sweeps_draws(pi, backwards):
     effects = 0.05 * rng.standard_normal(p)
     given = Given(slab, effects, 0.9, rng.standard_normal(p), rng.random(p), backwards)
     both = DenseBlocks.of(DenseMatrix.of(copies)), PackedBlocks.of(Cohort.from_array(copies).pack())
-    with ThreadPoolExecutor(1) as helpers:
+    with Team() as helpers:
         (dense, after), (packed, _) = (own.sweep(given, residual, helpers) for own in both)
     np.testing.assert_array_equal(dense.components, packed.components)
     np.testing.assert_allclose(dense.effects, packed.effects, atol=2e-3 / np.sqrt(n))

@@ -77,13 +77,13 @@ def eight_variants():
     return copies, y, masses.sum(axis=1) @ models, masses.sum(axis=0) @ pi[:, 0]
 
 
-def fit_eight(copies, y):
+def fit_eight(copies, y, iterations=8000):
     fit = wgr.fit(
         wgr.Cohort.from_array(copies),
         y,
         prior=wgr.BayesC(),
         residual_prior=wgr.Variance(variance=1),
-        iterations=8000,
+        iterations=iterations,
         chains=1,
     )
     pi = fit.posterior()["pi"]
@@ -94,10 +94,11 @@ def fit_eight(copies, y):
 def test_ridge_move_matches_exact_enumeration(eight_variants, most_pi_to_collapse, monkeypatch):
     monkeypatch.setattr(markers, "_MOST_PI_TO_COLLAPSE", most_pi_to_collapse)
     copies, y, pips, exact_pi = eight_variants
-    fit, pi, error = fit_eight(copies, y)
+    fit, pi, error = fit_eight(copies, y, 32_000)
     assert abs(pi - exact_pi) < 4 * error
-    np.testing.assert_allclose(fit.model.effects["pip"], pips, atol=4 * error)
-    np.testing.assert_allclose(fit.windows["pip"], pips, atol=6 * error)
+    # Between seeds, the linked variant's probability has a standard deviation of 0.0035.
+    np.testing.assert_allclose(fit.model.effects["pip"], pips, atol=0.015)
+    np.testing.assert_allclose(fit.windows["pip"], pips, atol=0.022)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from arviz_stats.base import array_stats
 from support import random_copies, standardise
 
 from wgr import Cohort
-from wgr.sampler import markers, scale_move
+from wgr.sampler import markers, scale_move, swap
 from wgr.sampler.chain import Chain, Start
 from wgr.sampler.priors import DoubleExponential
 from wgr.sampler.problem import MarkerSet, Problem
@@ -194,6 +194,13 @@ def test_given_hyperpriors_sample_their_joint_distribution(prior):
 def test_collapsed_sweeps_sample_their_joint_distribution(model, window, monkeypatch):
     monkeypatch.setattr(markers, "_MOST_PI_TO_COLLAPSE", 1)
     monkeypatch.setattr(markers, "_WINDOW", window)
+    z, worst = largest_z(Priors(markers=PRIORS[model](share=0.99)))
+    assert z < LIMIT, worst
+
+
+@pytest.mark.parametrize("model", ["bayesa", "bayesb", "bayesc", "bayesr"])
+def test_swaps_of_any_effect_sample_their_joint_distribution(model, monkeypatch):
+    monkeypatch.setattr(swap, "_LEAST_Z_SQUARED", 0.0)
     z, worst = largest_z(Priors(markers=PRIORS[model](share=0.99)))
     assert z < LIMIT, worst
 

@@ -44,4 +44,8 @@ def test_albino_mice_give_finite_results_with_the_signal_on_chromosome_7():
     assert np.isfinite(fit.trace).all(axis=None)
     best = fit.windows.loc[fit.windows["pip"].idxmax()]
     assert (best["chromosome"], best["start"] // 10**6) == ("7", 87)
-    assert best["pip"] > 0.9
+    # Four variants have the same genotypes, and the last lies in the next window.
+    effects = fit.model.effects.query("chromosome == '7'").set_index("position")
+    twins = effects["pip"][[87_247_609, 87_704_924, 87_826_279, 88_160_940]]
+    assert twins.sum() > 0.9
+    np.testing.assert_allclose(twins, twins.mean(), atol=0.1)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wgr.runtime.arrays import Floats, Integers
+from wgr.runtime.arrays import Flags, Floats, Integers
 from wgr.runtime.jit import borrowing, inlined, kernel
 from wgr.sampler.collapse import collapse, fetch_row, restore
 from wgr.sampler.evidence import LOG_2, Slab, copy_variances, decay, weigh
 from wgr.sampler.strides import STRIDE, add_row
+from wgr.sampler.swap import Swaps, swap_effects
 
 _STRIDE = np.uint64(STRIDE)
 _OUT = -1
@@ -35,6 +36,7 @@ class Given(NamedTuple):
     """Adler's over-relaxation: how far a redrawn effect leans to the other side of its mean."""
     window: int = 0
     """So many neighbours are collapsed together. It needs a spike, and a slab of one normal."""
+    swaps: Swaps = Swaps()
 
 
 class Drawn(NamedTuple):
@@ -47,12 +49,14 @@ class Drawn(NamedTuple):
     """x'e at the variant's turn, with its own effect left out of e."""
     squares: Floats
     """x'x. Both are net of any effects that were integrated out."""
+    swapped: Flags
+    """Whether its effect then traded places with a later one. The other fields do not follow."""
 
 
 @kernel
 def allocate_drawn(n_variants: int) -> Drawn:
     n = n_variants
-    return Drawn(np.zeros(n), np.zeros(n, np.int8), np.empty(n), np.empty(n))
+    return Drawn(np.zeros(n), np.zeros(n, np.int8), np.empty(n), np.empty(n), np.zeros(n, np.bool_))
 
 
 class Workspace(NamedTuple):
@@ -65,15 +69,19 @@ class Workspace(NamedTuple):
     table: Floats
     likely: Integers
     factors: Floats
+    products: Floats
 
 
 @kernel
 def allocate_workspace(block_size: int, window: int) -> Workspace:
     n, width = block_size, min(window, block_size)
     factors = np.empty((width + 1, width), np.float32)
-    return Workspace(
-        np.empty(n, np.int64), np.empty(n), np.empty((6, n)), np.empty(n, np.int64), factors
+    changed, likely, products = (
+        np.empty(n, np.int64),
+        np.empty(n, np.int64),
+        np.empty(n, np.float32),
     )
+    return Workspace(changed, np.empty(n), np.empty((6, n)), likely, factors, products)
 
 
 @borrowing
@@ -92,11 +100,41 @@ def draw_block(
     """
     gram, width, n_changed = grams[start // grams.shape[1]], given.window or products.size, 0
     n_windows = (products.size + width - 1) // width
+    kept = work.products[: products.size if given.swaps.distance else 0]
+    for i in range(kept.size):
+        kept[i] = products[i]
     for stage in range(n_windows):
         first = width * (n_windows - 1 - stage if given.backwards else stage)
         window = gram, all_squares, products, start, first
         n_changed = _draw_window(*window, given, drawn, work, n_changed)
+    if kept.size:
+        return _swap(gram, all_squares, kept, start, given, drawn, work, n_changed)
     return n_changed
+
+
+@borrowing
+def _swap(
+    gram: Floats,
+    all_squares: Floats,
+    products: Floats,
+    start: int,
+    given: Given,
+    drawn: Drawn,
+    work: Workspace,
+    n_changed: int,
+) -> int:
+    """End `draw_block` with swaps, given the `products` from before its draws."""
+    changed, falls, own = work.changed, work.falls, slice(start, start + products.size)
+    old, new, (distance, uniforms, least) = given.effects[own], drawn.effects[own], given.swaps
+    for k in range(n_changed):
+        add_row(products, np.float32(falls[k]), gram, changed[k] - start, 0, products.size)
+    chances = given.residual_variance, Swaps(distance, uniforms[own], least)
+    swap_effects(gram, all_squares[own], products, *chances, new, drawn.swapped[own])
+    count = np.uint64(0)
+    for i in range(new.size):
+        changed[count], falls[count] = start + i, old[i] - new[i]
+        count += np.uint64(old[i] != new[i])
+    return int(np.int64(count))
 
 
 @borrowing
@@ -112,13 +150,14 @@ def _draw_window(
     n_changed: int,
 ) -> int:
     """Carry on `draw_block` through the window that begins `first` variants into the block."""
-    (all_variances, multipliers, proportions, pi), _, noise, _, _, backwards, overshoot, _ = given
+    all_variances, multipliers, proportions, pi = given.slab
+    noise, backwards, overshoot = given.residual_variance, given.backwards, given.overshoot
     near = products[first : first + (given.window or products.size)]
     size, own = near.size, slice(start + first, start + first + near.size)
     effects, normals, uniforms = given.effects[own], given.normals[own], given.uniforms[own]
     new_effects, components = drawn.effects[own], drawn.components[own]
     seen, squares, full_squares = drawn.products[own], drawn.squares[own], all_squares[own]
-    changed, falls, table, likely, factors = work
+    changed, falls, table, likely, factors, _ = work
     variances, gaps, slopes, rests = table[0, :size], table[1], table[2], table[3]
     out_below, in_above = table[4], table[5]
     least, most, one_normal = multipliers[0], multipliers[-1], multipliers.size == 1

@@ -18,6 +18,7 @@ from wgr.sampler.problem import Problem
 from wgr.sampler.scale_move import scale_move
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
 from wgr.sampler.state import Stateful
+from wgr.sampler.swap import Swaps, follow_swaps, propose_swaps
 from wgr.sampler.team import Team
 
 _RIDGE_ACCEPTANCE = 0.6
@@ -33,6 +34,7 @@ _WINDOW = 128
 _MOST_PI_TO_COLLAPSE = 0.12
 """The cost grows with the square of the effects in a window, and the gain shrinks."""
 _NO_UNIFORMS = np.empty(0)
+_NO_SWAPS = Swaps()
 
 
 class SetEffects(Stateful):
@@ -59,9 +61,13 @@ class SetEffects(Stateful):
         overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
         sparse = slab.pi < _MOST_PI_TO_COLLAPSE and slab.multipliers.size == 1
         window = _WINDOW if sparse else 0
-        drawn, after = self._draw(slab, residual, variance, rng, team, overshoot, window)
+        swaps = propose_swaps(self.effects.size, rng) if self.prior.has_modes else _NO_SWAPS
+        drawn, after = self._draw(slab, residual, variance, rng, team, overshoot, window, swaps)
         self._adopt(drawn, residual, after)
         self.moments = conditional_moments(slab, drawn.products, drawn.squares, variance)
+        if swaps.distance:
+            follow_swaps(self.components, drawn.swapped, swaps.distance)
+            follow_swaps(slab.variances, drawn.swapped, swaps.distance)
 
     def ridge_move(
         self, residual: Floats, variance: float, rng: Generator, team: Team, gain: float
@@ -94,6 +100,7 @@ class SetEffects(Stateful):
         team: Team,
         overshoot: float = 0.0,
         window: int = 0,
+        swaps: Swaps = _NO_SWAPS,
     ) -> tuple[Drawn, Floats]:
         """By default a plain sweep, which is what the ridge move's acceptance ratio assumes."""
         # The ridge move needs this: the reverse of a forward sweep is a backward one.
@@ -104,7 +111,7 @@ class SetEffects(Stateful):
             rng.standard_normal(out=self.normals)
         else:
             self.normals[self.spent] = rng.standard_normal(self.spent.size)
-        manner = backwards, overshoot, window
+        manner = backwards, overshoot, window, swaps
         given = Given(slab, self.effects, variance, self.normals, uniforms, *manner)
         drawn, after = self.blocks.sweep(given, residual, team)
         self.spent = (drawn.components > 0).nonzero()[0] if slab.pi < 1 else None

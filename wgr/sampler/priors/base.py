@@ -32,6 +32,9 @@ class MarkerPrior(Stateful, ABC):
 
     rescalable = True
     """Whether `rescale` may be proposed."""
+    has_modes = False
+    """Whether a strong effect tends to settle on one of several linked variants. It is then
+    swapped among them, and the variances that `slab` returns are reordered in place."""
 
     @abstractmethod
     def slab(self) -> Slab:

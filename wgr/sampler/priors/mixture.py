@@ -60,6 +60,7 @@ class Mixture(MarkerPrior):
             settings, setting.n_variants, start, default, tied=not setting.bglr
         )
         self.rescalable = self.variances.rescalable
+        self.has_modes = not isinstance(settings, BRR)
 
     def slab(self) -> Slab:
         return Slab(self.variances.values, self.multipliers, self.proportions, self.pi)

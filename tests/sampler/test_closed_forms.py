@@ -96,7 +96,7 @@ def test_ridge_move_matches_exact_enumeration(eight_variants, most_pi_to_collaps
     copies, y, pips, exact_pi = eight_variants
     fit, pi, error = fit_eight(copies, y, 32_000)
     assert abs(pi - exact_pi) < 4 * error
-    # Between seeds, the linked variant's probability has a standard deviation of 0.0035.
+    # Between seeds, the linked variant's probability has a standard deviation of 0.004.
     np.testing.assert_allclose(fit.model.effects["pip"], pips, atol=0.015)
     np.testing.assert_allclose(fit.windows["pip"], pips, atol=0.022)
 

@@ -12,7 +12,7 @@ from arviz_stats.base import array_stats
 from support import random_copies, standardise
 
 from wgr import Cohort
-from wgr.sampler import markers, scale_move, swap
+from wgr.sampler import markers, scale_move
 from wgr.sampler.chain import Chain, Start
 from wgr.sampler.priors import DoubleExponential
 from wgr.sampler.problem import MarkerSet, Problem
@@ -200,7 +200,7 @@ def test_collapsed_sweeps_sample_their_joint_distribution(model, window, monkeyp
 
 @pytest.mark.parametrize("model", ["bayesa", "bayesb", "bayesc", "bayesr"])
 def test_swaps_of_any_effect_sample_their_joint_distribution(model, monkeypatch):
-    monkeypatch.setattr(swap, "_LEAST_Z_SQUARED", 0.0)
+    monkeypatch.setattr(markers, "_LEAST_Z_SQUARED_TO_SWAP", 0.0)
     z, worst = largest_z(Priors(markers=PRIORS[model](share=0.99)))
     assert z < LIMIT, worst
 

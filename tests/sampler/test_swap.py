@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from support import random_copies, standardise
 
 import wgr
@@ -15,21 +16,21 @@ from wgr.study.loading import load_blocks
 def plain_swaps(X, effects, residual, noise, swaps):
     """Also returns where each variant's effect came from."""
     effects, origins = effects.copy(), np.arange(effects.size)
-    for j in range(effects.size - swaps.distance):
-        pair = [j, j + swaps.distance]
+    for j in range(effects.size - 1):
+        pair = [j, j + swaps.distances[j]]
         own, old = X[:, pair], effects[pair]
         if (old**2).max() * (own**2).sum() / 2 / noise <= swaps.least_z_squared:
             continue
         new = np.sign(own[:, 0] @ own[:, 1]) * old[::-1]
         after = residual - own @ (new - old)
-        if np.log(swaps.uniforms[j]) < (residual @ residual - after @ after) / (2 * noise):
+        if swaps.uniforms[j] < expit((residual @ residual - after @ after) / (2 * noise)):
             effects[pair], origins[pair], residual = new, origins[pair[::-1]], after
     return effects, origins, residual
 
 
-@pytest.mark.parametrize(("distance", "window", "least"), [(1, 0, 0), (2, 128, 9), (3, 32, 1)])
-def test_swaps_after_a_sweep_match_their_plain_twin(distance, window, least):
-    rng, n, p = np.random.default_rng(distance), 400, 120
+@pytest.mark.parametrize(("window", "least"), [(0, 0.0), (128, 9.0), (32, 1.0)])
+def test_swaps_after_a_sweep_match_their_plain_twin(window, least):
+    rng, n, p = np.random.default_rng(window), 400, 120
     copies = np.repeat(random_copies(n, p // 6, 0.01, rng), 6, axis=1)
     copies = np.where(rng.random((n, p)) < 0.02, random_copies(n, p, 0, rng), copies)
     copies[:, ::3] = 2 - copies[:, ::3]
@@ -37,14 +38,16 @@ def test_swaps_after_a_sweep_match_their_plain_twin(distance, window, least):
     slab = Slab(rng.exponential(0.1, p), np.ones(1), np.ones(1), 0.1)
     effects = 0.3 * rng.standard_normal(p) * (rng.random(p) < 0.3)
     given = Given(slab, effects, 0.9, rng.standard_normal(p), rng.random(p), window=window)
-    swaps, residual = Swaps(distance, rng.random(p), float(least)), rng.standard_normal(n)
+    swaps, residual = Swaps(blocks.partner_distances, rng.random(p), least), rng.standard_normal(n)
     with Team() as team:
         unswapped, between = blocks.sweep(given, residual, team)
         drawn, after = blocks.sweep(given._replace(swaps=swaps), residual, team)
 
     effects, origins, residual = plain_swaps(X, unswapped.effects, between, 0.9, swaps)
     followed = np.arange(p)
-    follow_swaps(followed, drawn.swapped, distance)
+    follow_swaps(followed, drawn.swapped, swaps.distances)
+    later = np.triu(np.abs(X.T @ X), 1)
+    np.testing.assert_allclose(later[range(p), range(p) + swaps.distances], later.max(1), 1e-6)
     assert drawn.swapped.any()
     np.testing.assert_array_equal(followed, origins)
     np.testing.assert_array_equal(drawn.effects, effects)
@@ -53,7 +56,7 @@ def test_swaps_after_a_sweep_match_their_plain_twin(distance, window, least):
 
 @pytest.mark.parametrize("prior", ["bayesa", "bayesb", "bayesc", "bayesr"])
 def test_variants_with_the_same_genotypes_share_a_strong_effect(prior):
-    rng, twins, signs = np.random.default_rng(0), [140, 141, 147], np.array([1, -1, 1])
+    rng, twins, signs = np.random.default_rng(0), [140, 141, 250], np.array([1, -1, 1])
     copies = random_copies(500, 1000, 0, rng)
     copies[:, twins] = 1 + (rng.binomial(2, 0.4, (500, 1)) - 1) * signs
     y = 2 * copies[:, 140] + rng.standard_normal(500)

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from wgr.genotypes.matrix import Matrix
-from wgr.runtime.arrays import Floats
+from wgr.runtime.arrays import Floats, Integers
 from wgr.runtime.progress import Advance, unseen
 from wgr.sampler.draw import Drawn, Given
+from wgr.sampler.swap import partner_distances
 from wgr.sampler.team import Team
 
 
@@ -29,6 +31,10 @@ class Blocks(ABC):
         gram = matrix.gram_blocks(min(cls.size, matrix.shape[1]), advance)
         squares = gram.diagonal(axis1=1, axis2=2).ravel()[: matrix.shape[1]]
         return cls(matrix, gram, squares.astype(np.float64))
+
+    @cached_property
+    def partner_distances(self) -> Integers:
+        return partner_distances(self.gram, self.squares.size)
 
     @abstractmethod
     def sweep(self, given: Given, residual: Floats, team: Team) -> tuple[Drawn, Floats]:

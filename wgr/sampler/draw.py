@@ -100,7 +100,7 @@ def draw_block(
     """
     gram, width, n_changed = grams[start // grams.shape[1]], given.window or products.size, 0
     n_windows = (products.size + width - 1) // width
-    kept = work.products[: products.size if given.swaps.distance else 0]
+    kept = work.products[: products.size if given.swaps.uniforms.size else 0]
     for i in range(kept.size):
         kept[i] = products[i]
     for stage in range(n_windows):
@@ -125,10 +125,10 @@ def _swap(
 ) -> int:
     """End `draw_block` with swaps, given the `products` from before its draws."""
     changed, falls, own = work.changed, work.falls, slice(start, start + products.size)
-    old, new, (distance, uniforms, least) = given.effects[own], drawn.effects[own], given.swaps
+    old, new, (distances, uniforms, least) = given.effects[own], drawn.effects[own], given.swaps
     for k in range(n_changed):
         add_row(products, np.float32(falls[k]), gram, changed[k] - start, 0, products.size)
-    chances = given.residual_variance, Swaps(distance, uniforms[own], least)
+    chances = given.residual_variance, Swaps(distances[own], uniforms[own], least)
     swap_effects(gram, all_squares[own], products, *chances, new, drawn.swapped[own])
     count = np.uint64(0)
     for i in range(new.size):

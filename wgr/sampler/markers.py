@@ -18,7 +18,7 @@ from wgr.sampler.problem import Problem
 from wgr.sampler.scale_move import scale_move
 from wgr.sampler.scales import NO_EVIDENCE, SHAPE, Density, Variances, accept
 from wgr.sampler.state import Stateful
-from wgr.sampler.swap import Swaps, follow_swaps, propose_swaps
+from wgr.sampler.swap import Swaps, follow_swaps
 from wgr.sampler.team import Team
 
 _RIDGE_ACCEPTANCE = 0.6
@@ -33,6 +33,9 @@ _SPIKE_OVERSHOOT = 0.65
 _WINDOW = 128
 _MOST_PI_TO_COLLAPSE = 0.12
 """The cost grows with the square of the effects in a window, and the gain shrinks."""
+_SWAP_CHANCE = 0.5
+_LEAST_Z_SQUARED_TO_SWAP = 9.0
+"""Weaker effects come and go by themselves."""
 _NO_UNIFORMS = np.empty(0)
 _NO_SWAPS = Swaps()
 
@@ -61,13 +64,16 @@ class SetEffects(Stateful):
         overshoot = _SPIKE_OVERSHOOT if slab.pi < 1 else _OVERSHOOT
         sparse = slab.pi < _MOST_PI_TO_COLLAPSE and slab.multipliers.size == 1
         window = _WINDOW if sparse else 0
-        swaps = propose_swaps(self.effects.size, rng) if self.prior.has_modes else _NO_SWAPS
+        swaps = _NO_SWAPS
+        if self.prior.has_modes and rng.random() < _SWAP_CHANCE:
+            uniforms = rng.random(self.effects.size)
+            swaps = Swaps(self.blocks.partner_distances, uniforms, _LEAST_Z_SQUARED_TO_SWAP)
         drawn, after = self._draw(slab, residual, variance, rng, team, overshoot, window, swaps)
         self._adopt(drawn, residual, after)
         self.moments = conditional_moments(slab, drawn.products, drawn.squares, variance)
-        if swaps.distance:
-            follow_swaps(self.components, drawn.swapped, swaps.distance)
-            follow_swaps(slab.variances, drawn.swapped, swaps.distance)
+        if swaps is not _NO_SWAPS:
+            follow_swaps(self.components, drawn.swapped, swaps.distances)
+            follow_swaps(slab.variances, drawn.swapped, swaps.distances)
 
     def ridge_move(
         self, residual: Floats, variance: float, rng: Generator, team: Team, gain: float

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from queue import SimpleQueue
 from threading import Event, Thread
@@ -61,7 +62,7 @@ class Team:
 
         try:
             for thread in range(1, n_threads):
-                self._jobs_of(thread).put(partial(help_with, thread))
+                self._jobs_of(thread).put(partial(copy_context().run, help_with, thread))
             result = part(barrier, 0)
         except BaseException:
             give_up(barrier)

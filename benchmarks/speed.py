@@ -2,24 +2,27 @@
 
     python benchmarks/speed.py FOLDER [PART ...]
 
-The parts are sweeps, mixing, large, busy, wide, surface, plink and start; the default is all.
-The simulated cohorts are kept in FOLDER. The peers are named by WGR_RSCRIPT (an R with BGLR),
-WGR_PLINK1 and WGR_PLINK2, and the public data by WGR_DATA. Run nothing else meanwhile.
+The parts are sweeps, mixing, convergence, large, busy, interfaces, tenfold, surface, plink and
+start; the default is all. The simulated cohorts are kept in FOLDER. The peers are named by
+WGR_RSCRIPT (an R with BGLR), WGR_PLINK1 and WGR_PLINK2, and the public data by WGR_DATA. Run
+nothing else meanwhile.
 """
 
+import logging
 import os
 import re
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numba
 import numpy as np
-import pandas as pd
 from harness import THREADS, WGR, process, real, row, simulated
 from plink import plink
+from wide import interfaces, tenfold
 
 import wgr
 from wgr.runtime.threads import parallel_map
@@ -37,11 +40,8 @@ def bglr_sweep(data, model, iterations, threads, *folder):
 
 
 def wgr_sweep(data, model, sweeps, threads):
-    return fit_sweep(*data.load(), sweeps, prior=MODELS[model], chains=1, threads=threads)
-
-
-def fit_sweep(cohort, y, sweeps, **options):
     """Seconds a sweep, and before the first, from two fits of different lengths."""
+    (cohort, y), options = data.load(), {"prior": MODELS[model], "chains": 1, "threads": threads}
 
     def seconds(iterations):
         started = time.perf_counter()
@@ -66,21 +66,45 @@ def sweeps(folder):
                 row("The same", "", f"BLRCross {1e3 * peer:.1f} ms", f"{peer / own:.1f}")
 
 
-def mixing(folder, iterations=12_000):
-    """Effective sample sizes are noisy, so wgr, which can afford it, runs three times as long."""
+def bglr_mixing(data, model, iterations):
+    """Effective samples of h² a second in one chain. One is too few to tell, so two are run."""
+
+    def chain(_):
+        with TemporaryDirectory() as draws:
+            bglr_sweep(data, model, iterations, 1, draws)
+            return np.loadtxt(Path(draws) / "h2.txt")[iterations // 5 :]
+
+    h2 = np.array(parallel_map(chain, range(2)))
+    return ess_and_rhat(h2)[0] / h2.shape[0] / iterations / bglr_sweep(data, model, 300, 1)
+
+
+def mixing(folder, iterations=20_000):
     data = real("mice", "Obesity.EndNormalBW")
     for model in ("BRR", "BayesB"):
-        with TemporaryDirectory() as draws:
-            seconds = iterations * bglr_sweep(data, model, iterations, 1, draws)
-            h2 = np.loadtxt(Path(draws) / "h2.txt")[None, iterations // 5 :]
-        peer, started = ess_and_rhat(h2)[0] / seconds, time.perf_counter()
-        fit = wgr.fit(*data.load(), prior=MODELS[model], iterations=3 * iterations, chains=1)
-        seconds = time.perf_counter() - started
-        own = fit.summary["h2"]["ess"] / seconds
-        label = f"Effective samples of h² a second, mice, {model}"
-        row(label, f"{own:.0f}", f"BGLR {peer:.2f}", f"{own / peer:.0f}")
+        peer = bglr_mixing(data, model, iterations)
+        for chains in (1, 2):
+            started = time.perf_counter()
+            fit = wgr.fit(*data.load(), prior=MODELS[model], iterations=iterations, chains=chains)
+            own = fit.summary["h2"]["ess"] / (time.perf_counter() - started)
+            label = f"Effective samples of h² a second, mice, {model}, {chains} chain(s)"
+            row(label, f"{own:.0f}", f"BGLR {peer:.2f}", f"{own / peer:.0f}")
     of_pi = 1000 * ess_and_rhat(fit.posterior()["pi"])[0] / len(fit.trace)
     row("Effective samples of log π in 1,000 sweeps, mice, BayesB", f"{of_pi:.0f}", "", "")
+
+
+def convergence(folder):
+    """Default fits of the kinds that mix most slowly."""
+    binary = simulated(folder, 5000, 10_000, "--prevalence", 0.3)
+    binary = binary._replace(name=f"{binary.name}, binary")
+    for data in real("soynam", "yield"), simulated(folder, 5000, 50_000), binary:
+        (cohort, y), runs = data.load(), []
+        for seed in range(3):
+            started = time.perf_counter()
+            fit = wgr.fit(cohort, y, seed=seed)
+            runs.append(
+                f"{fit.trace['iteration'].max():,} in {time.perf_counter() - started:.1f} s"
+            )
+        row(f"Sweeps to converge, {data.name}, three seeds", "; ".join(runs), "", "")
 
 
 @numba.njit(nogil=True)
@@ -122,38 +146,6 @@ def busy(folder):
     row(f"A sweep beside a busy process, {data.name}, BayesB", *times)
 
 
-def wide(folder):
-    """Shapes and terms that the kernels were not tuned to. Unless named, the size is n x p."""
-    rng, n, p = np.random.default_rng(0), 20_000, 10_000
-    base = wgr.simulate(samples=n, variants=p)
-    cohort, y = base.cohort, base.phenotypes["trait"].to_numpy()
-
-    def of(**scenario):
-        own = wgr.simulate(**{"samples": n, "variants": p} | scenario)
-        return own.cohort, own.phenotypes["trait"], {}
-
-    repeated = pd.Series(np.tile(y, 3) + rng.normal(size=3 * n), [*cohort.samples["IID"]] * 3)
-    cases = {
-        "plain": lambda: (cohort, y, {}),
-        "2,000 samples": lambda: (cohort[: n // 10], y[: n // 10], {}),
-        "1,000 variants": lambda: (cohort[:, : p // 10], y, {}),
-        "300 × 600,000": lambda: of(samples=300, variants=600_000),
-        "500,000 × 2,000": lambda: of(samples=500_000, variants=2000),
-        "25% missing": lambda: of(missing=0.25),
-        "rare variants": lambda: of(min_maf=0.0005),
-        "every other sample": lambda: (cohort[::2], y[::2], {}),
-        "probit": lambda: (cohort, y > 0.5, {}),
-        "50 sets": lambda: (cohort, y, {"sets": np.arange(p) % 50}),
-        "40 covariates": lambda: (cohort, y, {"covariates": rng.normal(size=(n, 40))}),
-        "5,000 levels": lambda: (cohort, y, {"random": pd.Series(np.arange(n) % 5000, name="g")}),
-        "three records each": lambda: (cohort, repeated, {"repeated": True}),
-    }
-    for name, case in cases.items():
-        X, trait, options = case()
-        own, setup = fit_sweep(X, trait, 100, chains=2, **options)
-        row(f"A sweep of two chains, {name}", f"{1e3 * own:.1f} ms (set-up {setup:.1f} s)", "", "")
-
-
 def surface(folder):
     """Kim et al.'s 248 fits, and the rest of `wgr run`: GWAS, heritabilities and the final fit."""
     data = simulated(folder, 90_000, 100_000)
@@ -171,15 +163,17 @@ def start(folder):
     row("`wgr --help`", f"{min(process(*WGR, '--help')[0] for _ in range(5)):.2f} s", "", "")
     with TemporaryDirectory() as out:
         wheat = [*WGR, "fit", *real("wheat", "yield_env1").options(), "--out", out]
-        row("`wgr fit`, wheat", f"{min(process(*wheat)[0] for _ in range(3)):.1f} s", "", "")
+        times = sorted(process(*wheat, "--seed", seed)[0] for seed in range(5))
+        row("`wgr fit`, wheat, five seeds", ", ".join(f"{own:.1f}" for own in times), "", "")
         seconds = process(*WGR, "demo", "--out", f"{out}/demo", NUMBA_CACHE_DIR=f"{out}/cache")[0]
         row("`wgr demo` on first use, compilation included", f"{seconds:.0f} s", "", "")
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (sweeps, mixing, large, busy, wide, surface, plink, start)
-    }
+    logging.disable(logging.WARNING)  # Short chains say that they have not converged.
+    warnings.simplefilter("ignore")
+    parts = sweeps, mixing, convergence, large, busy, interfaces, tenfold, surface, plink, start
+    parts = {part.__name__: part for part in parts}
     row("Work", "wgr", "Peer", "Times faster")
     row(*["---"] * 4)
     for name in sys.argv[2:] or parts:

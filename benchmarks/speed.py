@@ -15,6 +15,8 @@ import subprocess
 import sys
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -177,4 +179,6 @@ if __name__ == "__main__":
     row("Work", "wgr", "Peer", "Times faster")
     row(*["---"] * 4)
     for name in sys.argv[2:] or parts:
-        parts[name](Path(sys.argv[1]))
+        # Each in a process of its own, whose memory the next one's commands do not inherit.
+        with ProcessPoolExecutor(1, get_context("fork")) as pool:
+            pool.submit(parts[name], Path(sys.argv[1])).result()

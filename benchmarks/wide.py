@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
 import numpy as np
@@ -166,13 +166,17 @@ def tenfold(folder):
 
     Start-up would hide the growth of a command's time.
     """
-    (n, p), costs = PLAIN, []
-    for shape in (n, p), (10 * n, p), (n, 10 * p):
-        with TemporaryDirectory() as scratch:
-            files = Files(folder, Case(shape), Path(scratch))
-            peaks = [command(feature, files)[1] for feature in OPTIONS]
-            times = [min(_seconds(library, own, files) for _ in range(2)) for own in OPTIONS]
-            costs.append(list(zip(times, peaks, strict=True)))
+    n, p = PLAIN
+    with TemporaryDirectory() as scratch:
+        shapes = (n, p), (10 * n, p), (n, 10 * p)
+        cases = [Files(folder, Case(shape), Path(mkdtemp(dir=scratch))) for shape in shapes]
+        # Commands go first: a child's peak starts at its parent's.
+        peaks = [[command(feature, files)[1] for feature in OPTIONS] for files in cases]
+        times = [
+            [min(_seconds(library, feature, files) for _ in range(2)) for feature in OPTIONS]
+            for files in cases
+        ]
+    costs = np.dstack([times, peaks])
     row("Ten times the", *OPTIONS)
-    for name, ratios in zip(("Samples", "Variants"), np.divide(costs[1:], costs[0]), strict=True):
+    for name, ratios in zip(("Samples", "Variants"), costs[1:] / costs[0], strict=True):
         row(name, *(f"{seconds:.1f}, {memory:.1f}" for seconds, memory in ratios))

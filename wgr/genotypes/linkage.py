@@ -51,7 +51,6 @@ def into_planes(calls: Calls) -> Planes:
     return Planes(words, moments, later, calls.n_samples)
 
 
-@kernel
 def linked_in_band(
     left: Planes, right: Planes, starts: Integers, stops: Integers, threshold: float
 ) -> tuple[Integers, Floats]:
@@ -60,16 +59,11 @@ def linked_in_band(
     Variant `j` of `left` is compared with those from `starts[j]` to `stops[j]` of `right`.
     """
     pairs, values = _room_for_pairs(starts, stops)
-    at = 0
-    for j in range(starts.size):
-        for k in range(starts[j], stops[j]):
-            pairs[at, 0], pairs[at, 1] = j, k
-            at += 1
+    _list_band(starts, stops, pairs)
     n_linked = _keep_linked(left, right, threshold, pairs, values)
     return pairs[:n_linked], values[:n_linked]
 
 
-@kernel
 def linked_in_turn(
     X: Planes, turns: Integers, starts: Integers, stops: Integers, unsure: Flags, threshold: float
 ) -> tuple[Integers, Floats]:
@@ -79,6 +73,30 @@ def linked_in_turn(
     that are `unsure` may be claimed from outside `X`, and pass the doubt on to those they claim.
     """
     pairs, values = _room_for_pairs(starts, stops)
+    n_linked = _take_turns(X, turns, starts, stops, unsure, threshold, (pairs, values))
+    return pairs[:n_linked], values[:n_linked]
+
+
+@kernel
+def _list_band(starts: Integers, stops: Integers, pairs: Integers) -> None:
+    at = 0
+    for j in range(starts.size):
+        for k in range(starts[j], stops[j]):
+            pairs[at, 0], pairs[at, 1] = j, k
+            at += 1
+
+
+@kernel
+def _take_turns(
+    X: Planes,
+    turns: Integers,
+    starts: Integers,
+    stops: Integers,
+    unsure: Flags,
+    threshold: float,
+    links: tuple[Integers, Floats],
+) -> int:
+    pairs, values = links
     free, n_linked = np.zeros(starts.size, np.bool_), 0
     for j in turns:
         free[j] = True
@@ -94,14 +112,11 @@ def linked_in_turn(
             claimed = pairs[n_linked, 1]
             free[claimed] = unsure[claimed] = unsure[j]
             n_linked += 1
-    return pairs[:n_linked], values[:n_linked]
+    return n_linked
 
 
-@kernel
 def _room_for_pairs(starts: Integers, stops: Integers) -> tuple[Integers, Floats]:
-    size = 0
-    for j in range(starts.size):
-        size += max(stops[j] - starts[j], 0)
+    size = np.maximum(stops - starts, 0).sum()
     return np.empty((size, 2), np.uint32), np.empty(size)
 
 

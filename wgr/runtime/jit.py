@@ -52,6 +52,7 @@ def kernel(function: Function) -> Function:
     """Compile `function` on first use. It runs without the GIL and without bounds checks.
 
     Import the kernels it calls by name, so that the cache key follows their source too.
+    If Python calls it, it must not return a tuple of arrays: Ctrl-C then crashes numba.
     """
     return _cached(function, counts_references=True)
 

@@ -14,16 +14,18 @@ class DenseBlocks(Blocks):
     matrix: DenseMatrix
 
     def sweep(self, given: Given, residual: Floats, team: Team) -> tuple[Drawn, Floats]:
-        after = residual.astype(np.float32)
-        drawn = _sweep(self.matrix.columns, self.gram, self.squares, given, after)
+        after, drawn = residual.astype(np.float32), allocate_drawn(self.squares.size)
+        _sweep(self.matrix.columns, self.gram, self.squares, given, drawn, after)
         return drawn, after.astype(np.float64)
 
 
 @kernel
-def _sweep(columns: Floats, gram: Floats, squares: Floats, given: Given, residual: Floats) -> Drawn:
+def _sweep(
+    columns: Floats, gram: Floats, squares: Floats, given: Given, drawn: Drawn, residual: Floats
+) -> None:
     """Redraw each block in turn, updating `residual` in place."""
     n_blocks, size = gram.shape[:2]
-    drawn, work = allocate_drawn(len(columns)), allocate_workspace(size, given.window)
+    work = allocate_workspace(size, given.window)
     for turn in range(n_blocks):
         block = n_blocks - 1 - turn if given.backwards else turn
         start = block * size
@@ -32,4 +34,3 @@ def _sweep(columns: Floats, gram: Floats, squares: Floats, given: Given, residua
             column, fall = columns[work.changed[k]], np.float32(work.falls[k])
             for i in range(residual.size):
                 residual[i] += fall * column[i]
-    return drawn

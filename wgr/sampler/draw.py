@@ -8,9 +8,10 @@ It never sees a genotype, so it serves any kind of matrix.
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from wgr.runtime.arrays import Flags, Floats, Integers
-from wgr.runtime.jit import borrowing, inlined, kernel
+from wgr.runtime.jit import borrowing, inlined
 from wgr.sampler.collapse import collapse, fetch_row, restore
 from wgr.sampler.evidence import LOG_2, Slab, copy_variances, decay, weigh
 from wgr.sampler.strides import STRIDE, add_row
@@ -53,7 +54,7 @@ class Drawn(NamedTuple):
     """Whether its effect then traded places with a later one. The other fields do not follow."""
 
 
-@kernel
+@register_jitable
 def allocate_drawn(n_variants: int) -> Drawn:
     n = n_variants
     return Drawn(np.zeros(n), np.zeros(n, np.int8), np.empty(n), np.empty(n), np.zeros(n, np.bool_))
@@ -72,15 +73,12 @@ class Workspace(NamedTuple):
     products: Floats
 
 
-@kernel
+@register_jitable
 def allocate_workspace(block_size: int, window: int) -> Workspace:
     n, width = block_size, min(window, block_size)
     factors = np.empty((width + 1, width), np.float32)
-    changed, likely, products = (
-        np.empty(n, np.int64),
-        np.empty(n, np.int64),
-        np.empty(n, np.float32),
-    )
+    changed, likely = np.empty(n, np.int64), np.empty(n, np.int64)
+    products = np.empty(n, np.float32)
     return Workspace(changed, np.empty(n), np.empty((6, n)), likely, factors, products)
 
 

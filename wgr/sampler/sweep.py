@@ -48,8 +48,10 @@ class PackedBlocks(Blocks):
     ) -> tuple[Drawn, Floats]:
         X = self.matrix.chunks
         after, partials = np.empty(X.n_samples), np.empty((2, len(X.codes), self.gram.shape[1]))
-        shared = (X, self.gram, self.squares, given, residual, after, partials, team.bell)
-        return team.share(partial(_sweep, *shared), n_threads), after
+        drawn = allocate_drawn(self.squares.size)
+        shared = (X, self.gram, self.squares, given, drawn, residual, after, partials, team.bell)
+        team.share(partial(_sweep, *shared), n_threads)
+        return drawn, after
 
 
 @kernel
@@ -58,13 +60,14 @@ def _sweep(
     gram: Floats,
     squares: Floats,
     given: Given,
+    result: Drawn,
     before: Floats,
     after: Floats,
     partials: Floats,
     bell: Integers,
     barrier: Integers,
     thread: int,
-) -> Drawn:
+) -> None:
     """One thread's part: it multiplies its own chunks of samples, and draws every effect itself.
 
     The threads make the same draws from the same numbers, so they meet only once a block.
@@ -80,7 +83,7 @@ def _sweep(
     for c in range(n_own):
         to_lanes(before, first + c, residual[c])
 
-    drawn, sums = allocate_drawn(n_variants), aligned_sums(X)
+    drawn, sums = allocate_drawn(n_variants) if thread else result, aligned_sums(X)
     products, work = np.empty(size, np.float32), allocate_workspace(size, given.window)
     changed, falls = work.changed, work.falls
     n_changed = 1
@@ -93,7 +96,7 @@ def _sweep(
                 units[c] = round_to_int16(residual[c], rounded[c])
             dot_columns(X, first + c, start, rounded[c], units[c], shares[first + c, :width])
         if not meet(barrier, thread):
-            return drawn
+            return
         products[:] = 0
         for c in range(n_chunks):
             for i in range(width):
@@ -105,4 +108,3 @@ def _sweep(
     for c in range(n_own):
         from_lanes(residual[c], first + c, after)
     linger(barrier, thread, bell)
-    return drawn

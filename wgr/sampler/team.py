@@ -7,7 +7,7 @@ from contextvars import copy_context
 from functools import partial
 from queue import SimpleQueue
 from threading import Event, Thread
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from wgr.runtime.arrays import Integers
 from wgr.runtime.threads import cancelled_by
 from wgr.sampler.barrier import give_up, new_barrier
 
-Result = TypeVar("Result")
 Jobs = SimpleQueue[Callable[[], None] | None]
 
 _LEAST_SHARE_OF_A_CORE = 0.6
@@ -44,8 +43,8 @@ class Team:
         for thread, _ in self._helpers:
             thread.join()
 
-    def share(self, part: Callable[[Integers, int], Result], n_threads: int) -> Result:
-        """Run `part(barrier, thread)` on each thread; return this one's result, which is 0's.
+    def share(self, part: Callable[[Integers, int], None], n_threads: int) -> None:
+        """Run `part(barrier, thread)` on each thread, of which this one is 0.
 
         Thread 0 must begin by ringing the bell, and every thread must end with `linger`.
         """
@@ -63,13 +62,12 @@ class Team:
         try:
             for thread in range(1, n_threads):
                 self._jobs_of(thread).put(partial(copy_context().run, help_with, thread))
-            result = part(barrier, 0)
+            part(barrier, 0)
         except BaseException:
             give_up(barrier)
             raise
         if failures:
             raise failures[0]
-        return result
 
     def _jobs_of(self, thread: int) -> Jobs:
         if thread > len(self._helpers):
